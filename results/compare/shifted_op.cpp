@@ -25,6 +25,7 @@ std::vector<KindChange> shifted_op(const TestResult& a, const TestResult& b) {
     most_points = points;
     scaled.ms = rest_a + own_ms;
   }
+  if (kind.empty()) return {};
   std::vector<KindChange> kinds = op_changes(a, scaled);
   std::erase_if(kinds, [&](const KindChange& each) { return each.all.kind != kind; });
   return kinds;
