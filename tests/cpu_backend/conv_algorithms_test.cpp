@@ -53,6 +53,15 @@ TEST_F(CpuConv, MatrixProducts) {
   expect_reached("matrix product");
 }
 
+TEST_F(CpuConv, BlockedProducts) {
+  check({{"large weights both ways", {197, 771}, 770},
+         {"sliced tasks", {131, 129}, 4801},
+         {"parts of the depth", {2113, 130}, 129},
+         {"patches", {1, 25, 23, 19}, 129, 3, 2}});
+  expect_reached("blocked matrix product");
+  expect_reached("blocked patch product", {"conv_filter_grad"});
+}
+
 TEST_F(CpuConv, PatchProducts) {
   check({{"from a colour", {2, 37, 41, 3}, 67, 5}, {"few pixels", {1, 3, 2, 200}, 80, {1, 3}}});
   expect_reached("patch product");

@@ -5,6 +5,7 @@
 // The "thin" forms are for a K of only a few channels. The plain versions are reference::compute
 // for Conv, ConvDataGrad and ConvFilterGrad, in tests/support/reference/windows.cpp.
 #include "kernels/cpu/conv/convolutions.h"
+#include "kernels/cpu/matmul/blocked_gemm.h"
 #include "kernels/cpu/matmul/gemm.h"
 #include "kernels/cpu/matmul/microkernel.h"
 #include "kernels/cpu/simd/channel_rows.h"
@@ -15,6 +16,13 @@ namespace {
 
 std::string product_name(const Im2col& patches) {
   return patches.stored() ? "matrix product" : "patch product";
+}
+
+/// Smaller weights stay near the core while RowGemm streams the rows past all of them.
+bool has_large_weights(const Correlation& c) {
+  const WindowGeometry& g = c.geometry;
+  return g.is_matrix_product() && g.window.taps() == 1 && g.out_pixels() >= 96 &&
+         g.in_channels >= 768 && g.out_channels >= 512;
 }
 
 /// Adds up the columns of the filter, which thin_conv's product leaves side by side.
@@ -37,9 +45,17 @@ void fold_columns(const WindowGeometry& g, const float* sums, int64_t stride, fl
 
 KernelPtr im2col_conv(const Correlation& c) {
   const Im2col patches(c.geometry);
+  const int64_t out = c.geometry.out_channels, depth = patches.depth();
   Workspace workspace;
-  const RowGemm product(patches, c.geometry.out_channels, {!c.flipped, c.geometry.window.taps()},
-                        workspace);
+  if (has_large_weights(c)) {
+    const Im2col filter = c.flipped ? Im2col(depth, out) : Im2col(out, depth);
+    const BlockedGemm product({patches}, {filter, !c.flipped}, workspace);
+    return kernel("blocked " + product_name(patches), workspace, [=](const Arguments& a) {
+      product.run(a.in(Correlation::kSource), a.in(Correlation::kFilter),
+                  a.out(Correlation::kResult), c.epilogue(a), nullptr, a);
+    });
+  }
+  const RowGemm product(patches, out, {!c.flipped, c.geometry.window.taps()}, workspace);
   return kernel(product_name(patches), workspace, [=](const Arguments& a) {
     product.pack(a.in(Correlation::kFilter), a.workspace);
     product.run(a.in(Correlation::kSource), a.in(Correlation::kFilter), a.out(Correlation::kResult),
@@ -50,6 +66,13 @@ KernelPtr im2col_conv(const Correlation& c) {
 KernelPtr im2col_filter_grad(const WindowGeometry& g) {
   const Im2col patches(g);
   Workspace workspace;
+  if (std::min({g.out_channels, patches.depth(), patches.rows()}) >= 2 * kPanel) {
+    const BlockedGemm product({Im2col(patches.rows(), g.out_channels), true}, {patches}, workspace);
+    return kernel("blocked " + product_name(patches), workspace, [=](const Arguments& a) {
+      product.run(a.in(ConvFilterGrad::kDy), a.in(ConvFilterGrad::kX),
+                  a.out(ConvFilterGrad::kDfilter), {}, a.out(ConvFilterGrad::kDbias), a);
+    });
+  }
   const ColumnGemm product(g.out_channels, patches, workspace);
   return kernel(product_name(patches), workspace, [=](const Arguments& a) {
     product.run(a.in(ConvFilterGrad::kDy), a.in(ConvFilterGrad::kX),

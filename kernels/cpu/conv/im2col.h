@@ -26,6 +26,22 @@ class Im2col {
     if (stored())
       prefetcher.add(x, rows.begin * depth() + cols.begin, cols.size(), rows.size(), depth());
   }
+  /// Calls visit(address) for column `col` of each of these rows. Where that is padding, the
+  /// address is only near it, so it serves only for prefetching.
+  template <class Visit>
+  void locate(const float* x, Span rows, int64_t col, const Visit& visit) const {
+    const WindowAxis &down = g_.window.rows, &across = g_.window.cols;
+    const int64_t tap = col / g_.in_channels;
+    const int64_t top = tap / across.size * down.dilation - down.pad_before;
+    const int64_t left = tap % across.size * across.dilation - across.pad_before;
+    int64_t line = rows.begin / g_.out_cols, q = rows.begin % g_.out_cols;
+    for (int64_t rest = rows.size(); rest > 0; ++line, q = 0) {
+      const int64_t h = line / g_.out_rows * g_.in_rows + line % g_.out_rows * down.stride + top;
+      const float* first = x + (h * g_.in_cols + left) * g_.in_channels + col % g_.in_channels;
+      for (; q < g_.out_cols && rest > 0; ++q, --rest)
+        visit(first + q * across.stride * g_.in_channels);
+    }
+  }
 
  private:
   void gather_pixel(const float* image, int64_t top, int64_t left, Span cols, float* to) const;

@@ -6,9 +6,6 @@ HWY_BEFORE_NAMESPACE();
 namespace trainmark::cpu::TRAINMARK_ISA {
 namespace {
 
-/// With 32 registers a tile is four vectors wide, and with 16 it is two.
-constexpr int kTileVectors = kLanes == 16 ? 4 : 2;
-
 struct Tile {
   const float* a;
   const float* b;
@@ -80,10 +77,33 @@ constexpr std::array<Microkernel, sizeof...(Index)> microkernels(
 constexpr auto kMicrokernels =
     microkernels(std::make_integer_sequence<int, kTileRows * kTileVectors>());
 
-/// Returns the next part's size, which is at most `most` and does not leave the last part tiny.
-int64_t next_part(int64_t rest, int64_t most) {
-  if (rest <= most) return rest;
-  return rest < 2 * most ? (rest + 1) / 2 : most;
+/// Fills each block of four lanes from another row, `stride` apart.
+template <class D>
+HWY_INLINE hn::Vec<D> load_blocks(D d, const float* from, int64_t stride) {
+  constexpr int64_t kBlocks = hn::MaxLanes(D()) / 4;
+  if constexpr (kBlocks == 1) {
+    return hn::LoadU(d, from);
+  } else {
+    const hn::Half<D> half;
+    return hn::Combine(d, load_blocks(half, from + kBlocks / 2 * stride, stride),
+                       load_blocks(half, from, stride));
+  }
+}
+
+/// Transposes four columns of as many rows as a vector has lanes.
+template <class D>
+HWY_INLINE void transpose_four_columns(D d, const float* in, int64_t in_stride, float* out,
+                                       int64_t out_stride) {
+  const auto a = load_blocks(d, in, 4 * in_stride),
+             b = load_blocks(d, in + in_stride, 4 * in_stride);
+  const auto x = load_blocks(d, in + 2 * in_stride, 4 * in_stride),
+             y = load_blocks(d, in + 3 * in_stride, 4 * in_stride);
+  const auto low_ax = hn::InterleaveLower(d, a, x), high_ax = hn::InterleaveUpper(d, a, x);
+  const auto low_by = hn::InterleaveLower(d, b, y), high_by = hn::InterleaveUpper(d, b, y);
+  hn::StoreU(hn::InterleaveLower(d, low_ax, low_by), d, out);
+  hn::StoreU(hn::InterleaveUpper(d, low_ax, low_by), d, out + out_stride);
+  hn::StoreU(hn::InterleaveLower(d, high_ax, high_by), d, out + 2 * out_stride);
+  hn::StoreU(hn::InterleaveUpper(d, high_ax, high_by), d, out + 3 * out_stride);
 }
 
 }  // namespace
@@ -137,29 +157,24 @@ void gemm(const GemmParams& p) {
 
 void transpose(const float* from, int64_t from_stride, float* to, int64_t to_stride, int64_t rows,
                int64_t cols) {
-  const hn::Full128<float> four;
-  const int64_t whole_rows = rows / 4 * 4, whole_cols = cols / 4 * 4;
+  const int64_t wide_rows = rows / kLanes * kLanes, whole_rows = rows / 4 * 4;
+  const int64_t whole_cols = cols / 4 * 4;
   // This reads one line of the source at a time, since rows a power of two apart evict each other.
   for (int64_t first = 0; first < whole_cols; first += kLineFloats) {
-    for (int64_t r = 0; r < whole_rows; r += 4) {
-      for (int64_t c = first; c < std::min(whole_cols, first + kLineFloats); c += 4) {
+    const int64_t end = std::min(whole_cols, first + kLineFloats);
+    for (int64_t r = 0; r < whole_rows; r += r < wide_rows ? kLanes : 4) {
+      for (int64_t c = first; c < end; c += 4) {
         const float* in = from + r * from_stride + c;
-        const auto a = hn::LoadU(four, in), b = hn::LoadU(four, in + from_stride);
-        const auto x = hn::LoadU(four, in + 2 * from_stride),
-                   y = hn::LoadU(four, in + 3 * from_stride);
-        const auto low_ax = hn::InterleaveLower(four, a, x),
-                   high_ax = hn::InterleaveUpper(four, a, x);
-        const auto low_by = hn::InterleaveLower(four, b, y),
-                   high_by = hn::InterleaveUpper(four, b, y);
         float* out = to + c * to_stride + r;
-        hn::StoreU(hn::InterleaveLower(four, low_ax, low_by), four, out);
-        hn::StoreU(hn::InterleaveUpper(four, low_ax, low_by), four, out + to_stride);
-        hn::StoreU(hn::InterleaveLower(four, high_ax, high_by), four, out + 2 * to_stride);
-        hn::StoreU(hn::InterleaveUpper(four, high_ax, high_by), four, out + 3 * to_stride);
+        if (r < wide_rows) {
+          transpose_four_columns(Floats(), in, from_stride, out, to_stride);
+        } else {
+          transpose_four_columns(hn::Full128<float>(), in, from_stride, out, to_stride);
+        }
       }
     }
   }
-  for (int64_t r = 0; r < rows; ++r) {
+  for (int64_t r = whole_cols < cols ? 0 : whole_rows; r < rows; ++r) {
     for (int64_t c = r < whole_rows ? whole_cols : 0; c < cols; ++c) {
       to[c * to_stride + r] = from[r * from_stride + c];
     }

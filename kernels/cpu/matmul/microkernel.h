@@ -16,6 +16,8 @@ namespace trainmark::cpu::TRAINMARK_ISA {
 inline constexpr int64_t kPanel = 64;
 /// The microkernel keeps this many rows in registers. A block of rows is best a multiple of it.
 inline constexpr int64_t kTileRows = 6;
+/// With 32 registers a tile is four vectors wide, and with 16 it is two.
+inline constexpr int kTileVectors = kLanes == 16 ? 4 : 2;
 
 inline int64_t panel_count(int64_t cols) { return ceil_div(cols, kPanel); }
 
@@ -28,6 +30,12 @@ inline Span panel_columns(Span panels, int64_t cols) {
 /// a multiple of `unit`.
 inline int64_t even_block(int64_t total, int64_t most, int64_t unit) {
   return round_up(ceil_div(total, ceil_div(total, most)), unit);
+}
+
+/// Returns the next part's size, which is at most `most` and does not leave the last part tiny.
+inline int64_t next_part(int64_t rest, int64_t most) {
+  if (rest <= most) return rest;
+  return rest < 2 * most ? (rest + 1) / 2 : most;
 }
 
 /// Describes A. The microkernel reads it one number at a time, so it may have any layout.

@@ -29,11 +29,13 @@ struct Backprop {
   bool relu;
 
   HWY_INLINE Vec dz(int64_t i, int64_t c) const {
-    if (!relu) return load(dy + i);
+    if (!relu) return load_streaming(dy + i);
     return hn::IfThenElseZero(load(x + i) * load(slope + c) + load(intercept + c) > zero(),
-                              load(dy + i));
+                              load_streaming(dy + i));
   }
-  HWY_INLINE Vec centred(int64_t i, int64_t c) const { return load(x + i) - load(mean + c); }
+  HWY_INLINE Vec centred(int64_t i, int64_t c) const {
+    return load_streaming(x + i) - load(mean + c);
+  }
 };
 
 /// Normalises one matrix [pixels, C], and takes the gradient of that.
@@ -55,7 +57,7 @@ class ChannelNorm {
     const BroadcastRow broadcast(middle, channels_);
     const float* origin = broadcast.data();
     sums_.add_up(workspace, [=](int64_t i, int64_t c, int64_t, Vec& first, Vec& second) {
-      first = load(x + i) - load(origin + c);
+      first = load_streaming(x + i) - load(origin + c);
       second = first * first;
     });
     for (int64_t c = 0; c < channels_; ++c) {

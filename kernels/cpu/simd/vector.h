@@ -62,6 +62,14 @@ HWY_INLINE void prefetch_to_l2(const float* line) {
   _mm_prefetch(reinterpret_cast<const char*>(line), _MM_HINT_T1);
 }
 
+/// Loads a vector of a long run from main memory, and asks for one further on. The hardware's own
+/// prefetcher starts afresh at each page.
+HWY_INLINE Vec load_streaming(const float* from) {
+  constexpr int64_t kAheadFloats = 1024;
+  prefetch_to_l2(from + kAheadFloats);
+  return load(from);
+}
+
 HWY_INLINE void copy(const float* from, float* to, int64_t count) {
   for (int64_t i = 0; i < count; i += kLanes) store(load(from + i), to + i, count - i);
 }

@@ -44,7 +44,8 @@ template <Gate (*kGate)(Vec)>
 KernelPtr gelu(int64_t count) {
   return elementwise_kernel(count, [](const Arguments& a) {
     return [x = a.in(Gelu::kX), y = a.out(Gelu::kY)](int64_t i, int64_t rest) {
-      store(load(x + i) * kGate(load(x + i)).value, y + i, rest);
+      const Vec v = load_streaming(x + i);
+      store(v * kGate(v).value, y + i, rest);
     };
   });
 }
@@ -54,7 +55,8 @@ KernelPtr gelu_grad(int64_t count) {
   return elementwise_kernel(count, [](const Arguments& a) {
     return [dy = a.in(GeluGrad::kDy), x = a.in(GeluGrad::kX), dx = a.out(GeluGrad::kDx)](
                int64_t i, int64_t rest) {
-      store(load(dy + i) * kGate(load(x + i)).derivative_at(load(x + i)), dx + i, rest);
+      const Vec v = load_streaming(x + i);
+      store(load_streaming(dy + i) * kGate(v).derivative_at(v), dx + i, rest);
     };
   });
 }
