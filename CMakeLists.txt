@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(trainmark VERSION 0.3.0 LANGUAGES CXX)
+project(trainmark VERSION 0.4.0 LANGUAGES CXX)
 
 option(TRAINMARK_CPU "Build the CPU backend (needs oneDNN 3 and Highway)" ON)
 option(TRAINMARK_TESTS "Build the tests (needs GoogleTest)" ON)

@@ -1,8 +1,8 @@
 find_path(BOOST_HASH2_INCLUDE_DIR boost/hash2/sha2.hpp REQUIRED)
 
-# gpu_estimate/ and micro/ are libraries of their own.
+# gpu_estimate/, micro/ and peak_share/ are targets of their own.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp devices/*.cpp health/*.cpp measure/*.cpp
-     regression/*.cpp worker/*.cpp)
+     ranks/*.cpp regression/*.cpp worker/*.cpp)
 add_library(trainmark_benchmarks STATIC ${sources})
 target_link_libraries(trainmark_benchmarks
                       PUBLIC trainmark_models trainmark_results trainmark_gpu_backend
@@ -19,3 +19,4 @@ endif()
 
 add_subdirectory(gpu_estimate)
 add_subdirectory(micro)
+add_subdirectory(peak_share)

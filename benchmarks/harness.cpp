@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "benchmarks/ranks/leader.h"
 #include "platform/process.h"
 #include "platform/processor.h"
 #include "text/table.h"
@@ -26,10 +27,17 @@ Harness::Harness(const DeviceRequest& request, HarnessHooks hooks, HarnessListen
     if (platform::interrupted()) throw Interrupted();
     return diagnosis;
   };
+  if (request.together) {
+    leader_ = std::make_unique<Leader>(hooks_.world, hooks_.version, request, run_job, diagnose);
+    choice_.devices = {leader_->group()};
+    return;
+  }
   choice_ = choose_devices(request, run_job, diagnose);
   report_errors(choice_.faults);
   for (const std::string& note : choice_.notes) listener_.on_message(Severity::kNote, note);
 }
+
+Harness::~Harness() = default;
 
 Job Harness::placed(const Job& job, const Device& device) {
   Job here = on_device(job, device);
@@ -64,7 +72,7 @@ std::vector<Job> Harness::schedule(const std::vector<Job>& jobs, const Device& d
 
 Outcome Harness::run(const Job& job) {
   const Stopwatch watch;
-  Outcome outcome = run_with_retries(job);
+  Outcome outcome = leader_ ? run_together(job) : run_with_retries(job);
   listener_.on_job_done(job, outcome.test, watch.seconds());
   record(job, outcome);
   return outcome;
@@ -77,6 +85,7 @@ Job Harness::adjusted(Job job) const {
 
 void Harness::record(const Job& job, const Outcome& outcome) {
   report_warnings(job, outcome);
+  lost_a_rank_ = lost_a_rank_ || outcome.ends_run;
   if (outcome.test.status == TestStatus::kInterrupted) {
     interrupted_ = true;
   } else if (!outcome.test.ok()) {
@@ -96,6 +105,24 @@ Conclusion Harness::conclude() const {
 Outcome Harness::run_with_retries(const Job& job) {
   return recovery_.run(adjusted(job),
                        [this](const Job& attempt) { return run_in_worker(attempt, listener_); });
+}
+
+Outcome Harness::run_together(const Job& job) {
+  Outcome alone;
+  if (job.timing) alone = run_with_retries(job);
+  if (!alone.test.ok()) {
+    if (alone.test.status != TestStatus::kInterrupted)
+      alone.test.message = "rank 0 alone: " + alone.test.message;
+    return alone;
+  }
+  report_warnings(job, alone);
+  Outcome outcome =
+      leader_->run(job, [this](Job own) { return adjusted(std::move(own)); }, listener_);
+  if (job.timing && outcome.test.ok()) {
+    outcome.test.alone_ms = alone.test.ms;
+    derive_scaling(outcome.test);
+  }
+  return outcome;
 }
 
 void Harness::report_warnings(const Job& job, const Outcome& outcome) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <set>
 #include <stdexcept>
 #include <string>
@@ -11,6 +12,9 @@
 #include "benchmarks/worker/recovery.h"
 
 namespace trainmark {
+
+class Leader;
+class World;
 
 /// This is thrown after Ctrl-C, once all finished work has been stored. The command exits 130.
 class Interrupted : public std::runtime_error {
@@ -35,6 +39,10 @@ struct HarnessHooks {
   Diagnose diagnose;
   /// Sees each job just before its worker starts. Only tests change jobs.
   std::function<void(Job&)> adjust_job = [](Job& /*job*/) {};
+  /// All ranks must have the same version.
+  std::string version;
+  /// This is the MPI job whose ranks train together, if a launcher started the command.
+  World* world = nullptr;
 };
 
 /// Says how a command's jobs went. Where several apply, the last one listed is given.
@@ -46,6 +54,7 @@ class Harness {
   /// Catches Ctrl-C, chooses the devices, and tells the listener why any is left out. Throws
   /// Interrupted, or what choose_devices throws.
   Harness(const DeviceRequest& request, HarnessHooks hooks, HarnessListener& listener);
+  ~Harness();
 
   const DeviceChoice& choice() const { return choice_; }
   const std::vector<Device>& devices() const { return choice_.devices; }
@@ -65,6 +74,8 @@ class Harness {
   void record(const Job& job, const Outcome& outcome);
 
   bool interrupted() const { return interrupted_; }
+  /// Returns whether no more jobs can run, after Ctrl-C or the loss of a rank.
+  bool stopped() const { return interrupted_ || lost_a_rank_; }
 
   /// Reports every failure again, since the first report may have scrolled away. Throws Interrupted
   /// if a job was interrupted.
@@ -72,6 +83,8 @@ class Harness {
 
  private:
   Outcome run_with_retries(const Job& job);
+  /// Runs the job on all ranks. A timed one first runs on the leader's device alone.
+  Outcome run_together(const Job& job);
   /// Runs a job that prepares for the tests. It is no failure if it fails, since they will say why.
   Outcome prepare(const Job& job);
   void report_warnings(const Job& job, const Outcome& outcome);
@@ -83,7 +96,8 @@ class Harness {
   std::set<std::string> warned_;
   DeviceChoice choice_;
   std::vector<std::string> failures_;
-  bool interrupted_ = false;
+  std::unique_ptr<Leader> leader_;
+  bool interrupted_ = false, lost_a_rank_ = false;
 };
 
 /// Returns a line such as "out of memory: needs 3.10 GiB of memory, and 1.92 GiB is free".

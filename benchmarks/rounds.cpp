@@ -16,13 +16,14 @@ void note_peak_share(const Job& job, const Result& result, TestResult& test) {
   if (peak > 0) test.telemetry[kPeakShare] = test.flops / test.ms / 1e6 / peak;
 }
 
-TestResult run_test(Job job, int round, const JobRunner& run_job, const Result& result) {
+Outcome run_test(Job job, int round, const JobRunner& run_job, const Result& result) {
   if (round > 1) job.device.options.retune = false;
-  TestResult test = run_job(job).test;
+  Outcome outcome = run_job(job);
+  TestResult& test = outcome.test;
   test.flops = job.flops;
   note_workload(job, test);
   note_peak_share(job, result, test);
-  return test;
+  return outcome;
 }
 
 }  // namespace
@@ -38,7 +39,8 @@ void run_rounds(const std::vector<Job>& jobs, int rounds, const JobRunner& run_j
     for (size_t index = 0; index < jobs.size(); ++index) {
       if (round > 1 && !result.tests[index].ok()) continue;
       if (round > rounds && !chosen.contains(jobs[index].name)) continue;
-      const TestResult test = run_test(jobs[index], round, run_job, result);
+      const Outcome outcome = run_test(jobs[index], round, run_job, result);
+      const TestResult& test = outcome.test;
       const bool interrupted = test.status == TestStatus::kInterrupted;
       if (round == 1 || !interrupted) rounds_by_test[index].push_back(test);
       if (round == 1) result.tests.emplace_back();
@@ -46,7 +48,7 @@ void run_rounds(const std::vector<Job>& jobs, int rounds, const JobRunner& run_j
       note_peak_share(jobs[index], result, result.tests[index]);
       result.scores = compute_scores(result.tests);
       listener.on_test(test, result);
-      if (interrupted) return;
+      if (interrupted || outcome.ends_run) return;
     }
   }
   result.finished = true;

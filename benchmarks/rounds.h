@@ -24,8 +24,8 @@ class RoundListener {
 using MoreRounds = std::function<std::set<std::string>(int rounds)>;
 
 /// Runs all the jobs, then all again for each further round, and adds them to `result`. If `more`
-/// is set, it may add rounds after those. A test that has failed is not run again. Ctrl-C ends it
-/// early, with the result unfinished.
+/// is set, it may add rounds after those. A test that has failed is not run again. Ctrl-C or the
+/// loss of a rank ends it early, with the result unfinished.
 void run_rounds(const std::vector<Job>& jobs, int rounds, const JobRunner& run_job,
                 RoundListener& listener, Result& result, const MoreRounds& more = {});
 

@@ -90,9 +90,15 @@ Run::Run(RunOptions options) : options_(std::move(options)) {
         "the batch as a number.");
   }
   cases_ = select_cases(*options_.suite, options_.group, options_.tests);
+  if (options_.devices.together && options_.resizing.largest_batch) {
+    throw UsageError(
+        "--batch max would leave no memory for the all-reduce. Give --together a batch as a "
+        "number.");
+  }
   for (const Case* test_case : cases_) {
     jobs_.push_back(make_job(*options_.suite, *test_case, options_.resizing));
     jobs_.back().timing = timing_rule(options_.timing);
+    if (options_.devices.together) require_training(jobs_.back());
   }
 }
 
@@ -152,6 +158,7 @@ void Run::run_devices(Harness& harness, RunRecord& record, RoundPolicy* policy,
       policy->begin_device(devices.size() - index);
       more = [&](int rounds) { return policy->next_round(record.results(), index, rounds); };
     }
+    if (devices[index].group) listener.on_ranks(devices[index].group.value().places);
     run_rounds(jobs_by_device[index], options_.rounds, run_job, recorder, result, more);
     record.save(index);
     listener.on_device_end(result);

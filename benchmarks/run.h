@@ -44,6 +44,8 @@ class RunListener {
   /// Only the results of unusable cards have tests yet.
   virtual void on_run_begin(const std::vector<Job>& jobs, const std::vector<Result>& results) = 0;
   virtual void on_device_begin(const Result& result) = 0;
+  /// Says where each rank of --together runs, which the result holds only with --identify.
+  virtual void on_ranks(const std::vector<std::string>& places) = 0;
   /// Rounds are counted from 1.
   virtual void on_round(int round) = 0;
   /// `test` holds this round's times alone.

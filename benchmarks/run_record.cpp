@@ -68,7 +68,11 @@ RunRecord::RunRecord(RunHeading heading, ResultExport copy, HarnessListener& lis
 }
 
 void RunRecord::add(Result result, const std::optional<Gpu>& gpu) {
-  if (heading_.identify) result.setup.merge(identity_setup(gpu));
+  if (heading_.identify) {
+    result.setup.merge(identity_setup(result.ranks > 0 ? std::nullopt : gpu));
+  } else {
+    result.rank_places.clear();
+  }
   result.run_id = run_id_;
   result.date = date_;
   result.label = heading_.label;

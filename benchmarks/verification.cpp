@@ -1,5 +1,7 @@
 #include "benchmarks/verification.h"
 
+#include <algorithm>
+
 #include "benchmarks/measure/expected.h"
 #include "suites/selection.h"
 
@@ -16,6 +18,8 @@ std::vector<Job> jobs_to_verify(const VerifyOptions& options) {
       jobs.push_back(make_job(suite, *test_case));
     }
   }
+  if (options.devices.together && options.cases.empty())
+    std::erase_if(jobs, [](const Job& job) { return !job.workload.training(); });
   for (const std::string& file : options.expected_files) {
     const Expected expected = read_expected(file);
     jobs.push_back(make_job(file, expected.workload));
@@ -31,6 +35,7 @@ Conclusion verify(const VerifyOptions& options, const HarnessHooks& hooks,
                   HarnessListener& harness_listener, VerifyListener& verify_listener) {
   const std::vector<Job> jobs = jobs_to_verify(options);
   for (const Job& job : jobs) require_math(suite_named(job.suite), options.devices);
+  if (options.devices.together) std::ranges::for_each(jobs, require_training);
   DeviceRequest request = options.devices;
   request.suite = &suite_named(jobs.front().suite);
   Harness harness(request, hooks, harness_listener);
@@ -42,7 +47,7 @@ Conclusion verify(const VerifyOptions& options, const HarnessHooks& hooks,
     verify_listener.on_device_begin(devices[index], jobs);
     for (const Job& job : jobs_by_device[index]) {
       verify_listener.on_case(job, harness.run(job));
-      if (harness.interrupted()) break;
+      if (harness.stopped()) break;
     }
     verify_listener.on_device_end(devices[index], jobs);
   }

@@ -9,6 +9,7 @@
 
 #include "core/control.h"
 #include "core/ops/op_rules.h"
+#include "core/ranks.h"
 
 namespace trainmark {
 
@@ -162,6 +163,8 @@ class Backend {
   virtual Capabilities capabilities() const = 0;
   /// Says how much memory a graph's tensors leave for workspaces, before its nodes are prepared.
   virtual void expect_spare_bytes(size_t /*bytes*/) {}
+  /// Lets the backend run AllReduce. Every rank calls this, and `ranks` must outlive the backend.
+  virtual void join(Ranks& /*ranks*/) { throw UnsupportedNode("this backend has no all-reduce"); }
   /// Picks the algorithm. It may tune, on memory of its own. Throws UnsupportedNode.
   virtual std::unique_ptr<Kernel> prepare(const KernelSpec& spec) = 0;
 
@@ -176,7 +179,7 @@ class Backend {
   virtual void synchronize() = 0;
 
   /// Makes the schedule ready to repeat. It runs nothing, so the weights stay as they are. The
-  /// schedule must outlive the step.
+  /// schedule must outlive the step. After `join`, every rank must record the same all-reduces.
   virtual std::unique_ptr<Step> record(const Schedule& schedule) = 0;
 
   /// Returns null if the backend has no device of its own to time. The control takes memory that is

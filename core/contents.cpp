@@ -61,7 +61,7 @@ void write(const OneHot& hot, const TensorType& type, void* destination) {
   write(Zeros{}, type, destination);
   const int64_t classes = type.shape.back();
   for (int64_t row = 0; row < type.elements() / classes; ++row) {
-    const float column = uniform(hot.stream, row, 0, static_cast<double>(classes));
+    const float column = uniform(hot.stream, hot.first + row, 0, static_cast<double>(classes));
     store(1, type.element, row * classes + static_cast<int64_t>(column), destination);
   }
 }
@@ -91,6 +91,16 @@ void write(const RotaryAngles& angles, const TensorType& type, void* destination
 float uniform(uint64_t stream, uint64_t index, double low, double high) {
   const auto top_bits = static_cast<int32_t>(splitmix64((stream << 32U) + index) >> 40U);
   return static_cast<float>(low + (high - low) * (top_bits / 0x1p24));
+}
+
+Contents from_sample(Contents contents, const TensorType& type, int64_t first) {
+  const int64_t sample = type.elements() / type.shape.front();
+  if (auto* u = std::get_if<Uniform>(&contents)) {
+    u->first += first * (u->strides.empty() ? sample : u->strides.front());
+  } else if (auto* hot = std::get_if<OneHot>(&contents)) {
+    hot->first += first * sample / type.shape.back();
+  }
+  return contents;
 }
 
 void generate(const Contents& contents, const TensorType& type, void* destination) {

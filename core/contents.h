@@ -27,6 +27,8 @@ struct Uniform {
 /// Fills a matrix with zeros, except for a 1 in each row at a seeded uniform column.
 struct OneHot {
   uint64_t stream = 0;
+  /// The first row takes this number of the stream.
+  int64_t first = 0;
 };
 
 /// Fills a tensor by repeating these numbers.
@@ -44,6 +46,9 @@ using Contents = std::variant<Zeros, Uniform, OneHot, Repeated, RotaryAngles>;
 
 /// Returns number `index` of `stream`, which lies from `low` up to `high`.
 float uniform(uint64_t stream, uint64_t index, double low, double high);
+
+/// Returns what a larger batch would hold from sample `first` on. The first axis is the batch.
+Contents from_sample(Contents contents, const TensorType& type, int64_t first);
 
 /// Writes the tensor to host memory.
 void generate(const Contents& contents, const TensorType& type, void* destination);

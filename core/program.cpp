@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <chrono>
+#include <iterator>
+#include <set>
 #include <utility>
 
 namespace trainmark {
@@ -122,6 +124,27 @@ Program::Program(Backend& backend, Graph graph) : backend_(backend), graph_(std:
 }
 
 void Program::step() { step_->run(); }
+
+std::unique_ptr<Step> Program::partial_step(const std::function<bool(const Op&)>& is_chosen) {
+  Schedule& part = partial_schedules_.emplace_back(Schedule{.downloads = schedule_.downloads});
+  std::set<void*> read;
+  for (size_t index = setup_nodes_; index < graph_.nodes.size(); ++index) {
+    if (!is_chosen(graph_.nodes[index].op)) continue;
+    const std::vector<void*>& inputs = part.launches.emplace_back(launch(index)).arguments.inputs;
+    read.insert(inputs.begin(), inputs.end());
+  }
+  std::ranges::copy_if(schedule_.uploads, std::back_inserter(part.uploads),
+                       [&](const Transfer& upload) { return read.contains(upload.device); });
+  return backend_.record(part);
+}
+
+void Program::feed_samples_from(int64_t first) {
+  for (const auto& [id, host] : host_) {
+    const Value& value = graph_.values[id];
+    if (value.role != Role::kFeed) continue;
+    generate(from_sample(value.contents, value.type, first), value.type, host);
+  }
+}
 
 void Program::step_by_node(const Observer& observer) {
   for (const Transfer& t : schedule_.uploads) backend_.upload(t.device, t.host, t.bytes);

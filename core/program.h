@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <list>
 #include <map>
 #include <memory>
 #include <span>
@@ -30,6 +31,13 @@ class Program {
 
   /// Uploads the feeds, runs every node and downloads the results. Returns when all is done.
   void step();
+
+  /// Returns a step that runs only the chosen nodes, so that a part can be timed. The program must
+  /// outlive it.
+  std::unique_ptr<Step> partial_step(const std::function<bool(const Op&)>& is_chosen);
+
+  /// Fills the feeds with the seeded samples from `first` on.
+  void feed_samples_from(int64_t first);
 
   /// Runs one step for a profile, waiting for the device after each node.
   using Observer = std::function<void(const Node& node, const Kernel& kernel, double seconds)>;
@@ -79,6 +87,7 @@ class Program {
   std::map<ValueId, void*> host_;
   std::vector<std::unique_ptr<Kernel>> kernels_;
   Schedule schedule_;
+  std::list<Schedule> partial_schedules_;
   std::unique_ptr<Step> step_;
 };
 

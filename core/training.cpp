@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/passes/autodiff.h"
+#include "core/passes/data_parallel.h"
 #include "core/passes/extended_fusion.h"
 #include "core/passes/fusion.h"
 #include "core/passes/precision.h"
@@ -55,6 +56,13 @@ LossValues emit_loss(Graph& graph, Loss loss, const LabelCrossEntropy& on_labels
   throw std::logic_error("the loss is of no known kind");
 }
 
+ValueId weighted(Graph& graph, ValueId gradient, float weight) {
+  if (weight == 1) return gradient;
+  const ValueId factors =
+      graph.add({{{graph.shape(gradient).back()}}, Role::kConstant, Repeated{{weight}}});
+  return graph.emit(Pointwise{}, {gradient, factors, kAbsent, kAbsent});
+}
+
 }  // namespace
 
 StepGraph inference_step(Graph forward, ValueId output, ValueId result,
@@ -90,25 +98,30 @@ StepGraph training_step(Graph forward, ValueId output, const Capabilities& capab
   graph.results.push_back(step.loss);
   const ValueId count = graph.add({.type = {{1}, DataType::kInt32}, .role = Role::kState});
   const ValueId rate = graph.emit(AdamRate{options.learning_rate}, {count});
-  const ValueIds gradients = add_gradients(graph, output, loss.gradient);
+  const DataParallel parallel = options.data_parallel.value_or(DataParallel{});
+  const ValueIds gradients =
+      add_gradients(graph, output, weighted(graph, loss.gradient, parallel.weight));
+  const Adam adam{loss.scale * static_cast<float>(parallel.ranks)};
 
   for (ValueId id = 0; id < std::ssize(gradients); ++id) {
     if (graph.values[id].role != Role::kLearned || gradients[id] == kAbsent) continue;
     const Value moment{.type = graph.values[id].type, .role = Role::kState};
     step.learned.push_back({id, graph.add(moment)});
-    graph.emit_all(Adam{loss.scale},
+    graph.emit_all(adam,
                    {rate, id, gradients[id], step.learned.back().first_moment, graph.add(moment)});
   }
 
   fuse_backward(graph, capabilities);
-  if (capabilities.extended_fusion) fuse_extended(graph);
+  if (capabilities.extended_fusion) fuse_extended(graph, !options.data_parallel);
   mix_precision(graph, capabilities);
   if (capabilities.adam_bucket_bytes > 0) {
-    update_in_buckets(graph, capabilities.adam_bucket_bytes);
+    update_in_buckets(
+        graph, options.data_parallel ? kAllReduceBucketBytes : capabilities.adam_bucket_bytes);
   } else {
     update_early(graph);
   }
   if (capabilities.strided_views) make_views(graph);
+  if (options.data_parallel) all_reduce_gradients(graph, capabilities);
   return step;
 }
 

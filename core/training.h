@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "core/backend.h"
@@ -16,6 +17,13 @@ enum class Target : uint8_t {
   kLabels,  // Each row of the output has the number of a class. It goes with kLabelCrossEntropy.
 };
 
+/// Says how one rank's step joins those of the others. Adam takes the mean of the ranks' gradients.
+struct DataParallel {
+  int ranks = 1;
+  /// This rank's gradient is multiplied by this first, as an uneven split of a batch needs.
+  float weight = 1;
+};
+
 struct TrainingOptions {
   Loss loss = Loss::kSquaredError;
   Target target = Target::kPixels;
@@ -24,6 +32,7 @@ struct TrainingOptions {
   int64_t classes = 0;
   /// If this is set, it stays readable in place of the output, whose memory its gradient can take.
   ValueId checked = kAbsent;
+  std::optional<DataParallel> data_parallel;
 };
 
 /// Pairs a learned tensor with Adam's running mean of its gradient. After the first step that mean

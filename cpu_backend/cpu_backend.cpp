@@ -8,7 +8,9 @@
 #include <chrono>
 #include <cstring>
 #include <new>
+#include <optional>
 
+#include "cpu_backend/all_reduce.h"
 #include "cpu_backend/cpu_control.h"
 #include "cpu_backend/onednn_conv.h"
 #include "cpu_backend/widening.h"
@@ -52,8 +54,13 @@ class CpuBackend final : public Backend {
             .operand_type = bf16 ? DataType::kBfloat16 : DataType::kFloat32};
   }
 
+  void join(Ranks& ranks) override { all_reducer_.emplace(ranks); }
+
   std::unique_ptr<Kernel> prepare(const KernelSpec& spec) override {
     require_supported(spec, capabilities());
+    if (const auto* op = std::get_if<AllReduce>(&spec.op); op != nullptr && all_reducer_) {
+      return all_reducer_->prepare(*op, spec.inputs);
+    }
     if (is_half(spec.inputs[kMainInput].element) && !is_one_of<Cast>(spec.op)) {
       if (cpu_has_bf16() && is_one_of<Conv, ConvDataGrad, ConvFilterGrad>(spec.op)) {
         return cpu::onednn_conv(spec, own_);
@@ -94,6 +101,7 @@ class CpuBackend final : public Backend {
  private:
   CpuOptions options_;
   cpu::KernelSet own_ = own_kernels();
+  std::optional<cpu::AllReducer> all_reducer_;
 };
 
 }  // namespace
@@ -134,6 +142,19 @@ double cpu_peak_gflops() {
     best = std::max(best, 2e-9 * multiply_adds / taken.count());
   }
   return best;
+}
+
+double cpu_momentary_gflops() {
+  std::atomic<double> gflops = 0;
+  const auto add_own = [](void* total, int /*thread*/) {
+    const auto spin = own_kernels().spin_multiply_adds;
+    const auto start = std::chrono::steady_clock::now();
+    const double multiply_adds = spin();
+    const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
+    *static_cast<std::atomic<double>*>(total) += 2e-9 * multiply_adds / taken.count();
+  };
+  cpu::on_each_thread(add_own, &gflops);
+  return gflops;
 }
 
 double cpu_core_share() {

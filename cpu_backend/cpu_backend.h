@@ -37,6 +37,9 @@ bool cpu_has_bf16();
 
 /// Measures the peak rate of the newest backend's threads, with a short run of multiply-adds.
 double cpu_peak_gflops();
+/// Measures the rate that those threads have at this moment, in a few milliseconds. Each times
+/// itself, so a wait for another thread does not lower it.
+double cpu_momentary_gflops();
 
 /// Measures the share of a core's arithmetic that the calling thread keeps while all those threads
 /// work. It is 1, or about 0.5 if two threads share a core, which a hypervisor may arrange unseen.

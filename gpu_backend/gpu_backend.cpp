@@ -1,5 +1,6 @@
 #include "gpu_backend/gpu_backend.h"
 
+#include "gpu_backend/communicator.h"
 #include "gpu_backend/loads/gpu_control.h"
 #include "gpu_backend/ops/routines.h"
 #include "gpu_backend/steps.h"
@@ -24,10 +25,18 @@ class GpuBackend final : public Backend {
 
   void expect_spare_bytes(size_t bytes) override { spare_bytes_ = bytes; }
 
+  void join(Ranks& ranks) override {
+    communicator_ = std::make_unique<Communicator>(context_, ranks);
+  }
+
   std::unique_ptr<Kernel> prepare(const KernelSpec& spec) override {
     const auto choose = [this](const Problem& problem) { return tuner_.choose(problem); };
-    const Request request{spec, context_, choose, workspace_budget(spare_bytes_, memory_shortages_),
-                          forces_algorithms_};
+    const Request request{spec,
+                          context_,
+                          choose,
+                          workspace_budget(spare_bytes_, memory_shortages_),
+                          forces_algorithms_,
+                          communicator_.get()};
     return std::make_unique<GpuKernel>(context_, spec, routine(request));
   }
 
@@ -46,7 +55,9 @@ class GpuBackend final : public Backend {
   void synchronize() override { context_.main_stream().synchronize(); }
 
   std::unique_ptr<Step> record(const Schedule& schedule) override {
-    return eager_ ? eager_step(context_, schedule) : captured_step(context_, schedule);
+    if (communicator_) communicator_->connect(schedule, eager_);
+    if (eager_) return eager_step(context_, schedule);
+    return captured_step(context_, schedule, communicator_ ? &communicator_->stream() : nullptr);
   }
 
   std::unique_ptr<Control> make_control() override { return gpu::make_control(context_); }
@@ -57,6 +68,7 @@ class GpuBackend final : public Backend {
   bool forces_algorithms_;
   Context context_;
   Tuner tuner_;
+  std::unique_ptr<Communicator> communicator_;
   size_t spare_bytes_ = context_.free_bytes();
 };
 

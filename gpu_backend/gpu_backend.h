@@ -27,6 +27,7 @@ class GpuError : public std::runtime_error {
     kDriver,    // `code` is a CUresult.
     kCudnn,     // `code` is a cudnnStatus_t.
     kCublas,    // `code` is a cublasStatus_t.
+    kNccl,      // `code` is an ncclResult_t.
   };
 
   /// `cause` has no full stop. `cure` is a whole sentence.

@@ -41,11 +41,12 @@ class Event {
   Owned<CUevent> event_;
 };
 
-CapturedGraph capture(const Context& context, const Tasks& tasks) {
-  const std::vector<Stream>& streams = context.streams();
+CapturedGraph capture(const Context& context, const Tasks& tasks, const Stream* collectives) {
+  std::vector<Stream> streams = context.streams();
   const Stream& main = context.main_stream();
   const std::vector<Placement> plan =
-      plan_streams(tasks.accesses, tasks.background, streams.size());
+      plan_streams(tasks.accesses, tasks.background, streams.size(), tasks.collective);
+  if (collectives != nullptr) streams.push_back(*collectives);
   const std::vector<Event> finished(plan.size()), joins(streams.size());
   const Event fork;
   return {main, [&] {
@@ -66,8 +67,9 @@ CapturedGraph capture(const Context& context, const Tasks& tasks) {
 
 class CapturedStep final : public Step {
  public:
-  CapturedStep(const Context& context, const Schedule& schedule)
-      : tasks_(context, context.main_stream(), schedule), graph_(capture(context, tasks_)) {}
+  CapturedStep(const Context& context, const Schedule& schedule, const Stream* collectives)
+      : tasks_(context, context.main_stream(), schedule),
+        graph_(capture(context, tasks_, collectives)) {}
   void run() override { graph_.run(); }
 
  private:
@@ -81,8 +83,9 @@ std::unique_ptr<Step> eager_step(const Context& context, const Schedule& schedul
   return std::make_unique<EagerStep>(context, schedule);
 }
 
-std::unique_ptr<Step> captured_step(const Context& context, const Schedule& schedule) {
-  return std::make_unique<CapturedStep>(context, schedule);
+std::unique_ptr<Step> captured_step(const Context& context, const Schedule& schedule,
+                                    const Stream* collectives) {
+  return std::make_unique<CapturedStep>(context, schedule, collectives);
 }
 
 }  // namespace trainmark::gpu

@@ -46,12 +46,13 @@ bool conflict(const Accesses& first, const Accesses& second) {
 }
 
 std::vector<Placement> plan_streams(const std::vector<Accesses>& tasks,
-                                    const std::vector<bool>& background, size_t stream_count) {
+                                    const std::vector<bool>& background, size_t stream_count,
+                                    const std::vector<bool>& collective) {
   std::vector<Placement> plan;
   std::vector<Progress> after;  // It is indexed by task.
-  Progress queued(stream_count);
+  Progress queued(stream_count + 1);
   for (size_t task = 0; task < tasks.size(); ++task) {
-    Progress awaited(stream_count);
+    Progress awaited(stream_count + 1);
     std::vector<size_t> waits;
     for (size_t earlier = task; earlier-- > 0;) {
       if (earlier < awaited[plan[earlier].stream] || !conflict(tasks[task], tasks[earlier]))
@@ -59,9 +60,12 @@ std::vector<Placement> plan_streams(const std::vector<Accesses>& tasks,
       waits.push_back(earlier);
       merge(awaited, after[earlier]);
     }
-    const size_t stream = task < background.size() && background[task]
-                              ? stream_count - 1
-                              : choose_stream(awaited, queued, stream_count - 1);
+    const auto is_marked = [task](const std::vector<bool>& marks) {
+      return task < marks.size() && marks[task];
+    };
+    size_t stream = choose_stream(awaited, queued, stream_count - 1);
+    if (is_marked(background)) stream = stream_count - 1;
+    if (is_marked(collective)) stream = stream_count;
     if (queued[stream] > 0) {
       const Progress& in_stream = after[queued[stream] - 1];
       std::erase_if(waits,

@@ -33,8 +33,9 @@ struct Placement {
 /// Gives each task a stream, which runs its tasks in order. Two tasks keep their order if one
 /// writes what the other touches, so the result is that of running them one by one. The tasks that
 /// are marked in `background`, which may be shorter, have the last stream to themselves and so hold
-/// up no others.
+/// up no others. Those marked in `collective` have one more stream, numbered `stream_count`.
 std::vector<Placement> plan_streams(const std::vector<Accesses>& tasks,
-                                    const std::vector<bool>& background, size_t stream_count);
+                                    const std::vector<bool>& background, size_t stream_count,
+                                    const std::vector<bool>& collective = {});
 
 }  // namespace trainmark::gpu

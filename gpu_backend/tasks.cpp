@@ -51,6 +51,7 @@ Tasks::Tasks(const Context& context, const Stream& stream, const Schedule& sched
     accesses.push_back(on_device(t, true));
     background.push_back(true);
   }
+  collective.resize(enqueue.size());
   bool in_bucket = false;
   for (Group& group : grouped(schedule.launches)) {
     const Launch& launch = *group.first;
@@ -60,6 +61,7 @@ Tasks::Tasks(const Context& context, const Stream& stream, const Schedule& sched
     in_bucket =
         std::any_of(&launch, &launch + group.count, updates) || (in_bucket && !group.jobs.empty());
     background.push_back(in_bucket);
+    collective.push_back(kernel_of(launch).is_collective());
     if (group.count == 1) {
       enqueue.emplace_back([&kernel = kernel_of(launch), &launch](const Stream& in) {
         kernel.enqueue(in, launch.arguments);

@@ -17,6 +17,8 @@ struct Tasks {
   std::vector<Accesses> accesses;
   /// Marks the uploads, which share one bus, and the updates, which nothing in the step waits for.
   std::vector<bool> background;
+  /// Marks the all-reduces. It ends with the last launch.
+  std::vector<bool> collective;
   /// The tables must outlive any graph that has captured the tasks.
   std::vector<Buffer> tables;
 };

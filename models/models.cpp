@@ -140,8 +140,10 @@ std::unique_ptr<Network> build_network(const Model& model, int64_t batch, const 
 }
 
 StepGraph build_training_step(const Model& model, const Network& network,
-                              const Capabilities& capabilities) {
+                              const Capabilities& capabilities,
+                              std::optional<DataParallel> data_parallel) {
   TrainingOptions options = model.objective.training.value();
+  options.data_parallel = data_parallel;
   options.classes = network.layers().back().classes;
   options.checked = network.layers().back().checked;
   return training_step(network.graph(), network.output(), capabilities, options);

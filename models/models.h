@@ -73,7 +73,8 @@ std::unique_ptr<Network> build_network(const Model& model, int64_t batch, const 
 /// These two add the model's objective to a network that was built from it. Only a trainable model
 /// has a training step.
 StepGraph build_training_step(const Model& model, const Network& network,
-                              const Capabilities& capabilities);
+                              const Capabilities& capabilities,
+                              std::optional<DataParallel> data_parallel = std::nullopt);
 StepGraph build_inference_step(const Model& model, const Network& network,
                                const Capabilities& capabilities);
 

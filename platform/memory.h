@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
+#include <string>
 
 namespace trainmark::platform {
 
@@ -19,5 +21,18 @@ size_t peak_resident_bytes();
 
 /// Asks for large pages behind memory that has not been touched yet. The OS may decline.
 void prefer_large_pages(void* start, size_t bytes);
+
+/// Holds memory that another of this user's processes can map too. It takes no room in /dev/shm,
+/// which is small in a container, and it goes when the last process lets go of it.
+struct SharedMemory {
+  std::shared_ptr<std::byte> data;
+  size_t bytes = 0;
+  /// The name is valid while the maker holds the memory.
+  std::string name;
+};
+
+/// These two throw std::system_error, as they always do on Windows.
+SharedMemory make_shared_memory(size_t bytes);
+SharedMemory open_shared_memory(const std::string& name, size_t bytes);
 
 }  // namespace trainmark::platform

@@ -73,6 +73,23 @@ void append(std::vector<double>& all, const std::vector<double>& more) {
   all.insert(all.end(), more.begin(), more.end());
 }
 
+void merge_scaling(std::span<const TestResult> rounds, TestResult& total) {
+  const auto median_of = [&](const auto& figure) {
+    std::vector<double> values;
+    for (const TestResult& round : rounds) {
+      if (round.rank_ms.size() == total.rank_ms.size())
+        values.push_back(std::invoke(figure, round));
+    }
+    return median(values);
+  };
+  total.alone_ms = median_of(&TestResult::alone_ms);
+  total.bus_gb_per_second = median_of(&TestResult::bus_gb_per_second);
+  for (size_t rank = 0; rank < total.rank_ms.size(); ++rank)
+    total.rank_ms[rank] =
+        median_of([rank](const TestResult& round) { return round.rank_ms[rank]; });
+  derive_scaling(total);
+}
+
 }  // namespace
 
 std::vector<OpTime> compact_ops(std::span<const OpTime> ops) {
@@ -111,6 +128,7 @@ TestResult merge_rounds(std::span<const TestResult> rounds) {
   total.ms = median(total.rounds_ms);
   for (const auto& [name, values] : readings) total.telemetry[name] = merged_reading(name, values);
   total.ops = median_ops(rounds);
+  if (!total.rank_ms.empty()) merge_scaling(rounds, total);
   return total;
 }
 

@@ -46,6 +46,13 @@ std::string flags_in_words(const std::vector<std::string>& flags) {
   return words;
 }
 
+void derive_scaling(TestResult& test) {
+  const auto slowest = std::ranges::max_element(test.rank_ms);
+  test.slowest_rank = slowest - test.rank_ms.begin();
+  test.exposed_all_reduce_ms = std::max(test.ms - *slowest, 0.0);
+  test.scaling_efficiency = test.alone_ms / test.ms;
+}
+
 int batch_of(const TestResult& test) {
   const Case* known = test.batch == 0 ? find_case(test.case_id) : nullptr;
   return known != nullptr ? known->batch : test.batch;

@@ -9,7 +9,9 @@
 
 namespace trainmark {
 
-inline constexpr int kResultSchema = 1;
+/// A result of many ranks has the later schema, since a trainmark that knows only the first would
+/// take it for one device's. All other results keep the first.
+inline constexpr int kResultSchema = 1, kManyRankSchema = 2;
 inline constexpr std::string_view kOwnRuntime = "trainmark";
 inline constexpr std::string_view kImportedRuntime = "ai-benchmark";
 /// The id of a machine that its user has named begins with this.
@@ -48,6 +50,7 @@ inline constexpr const char* kPaused = "paused";
 inline constexpr const char* kGenericEngine = "generic_engine";
 inline constexpr const char* kStarvedEngine = "starved_engine";
 inline constexpr const char* kBarredEngine = "barred_engine";
+inline constexpr const char* kStraggler = "straggler";
 }  // namespace flag
 
 /// This key of a test's telemetry holds the share of a core that a thread had, from 0 to 1.
@@ -105,9 +108,26 @@ struct TestResult {
   /// The ops were timed one by one, outside the timed steps. The slowest comes first.
   std::vector<OpTime> ops;
 
+  // Only a test of --together has the rest. Its batch and operations above are each rank's.
+
+  /// This is the step of the first rank's device when it trains alone.
+  double alone_ms = 0;
+  /// This is `alone_ms` divided by `ms`.
+  double scaling_efficiency = 0;
+  /// These are the ranks' steps when all work at once, but without the all-reduce.
+  std::vector<double> rank_ms;
+  std::optional<std::int64_t> slowest_rank;
+  /// This is what `ms` has beyond the slowest of `rank_ms`.
+  std::optional<double> exposed_all_reduce_ms;
+  /// This is the bus bandwidth of the step's all-reduces by themselves, as nccl-tests defines it.
+  double bus_gb_per_second = 0;
+
   bool ok() const { return status == TestStatus::kOk; }
   bool operator==(const TestResult&) const = default;
 };
+
+/// Works out a test's scaling efficiency, slowest rank and exposed all-reduce from its times.
+void derive_scaling(TestResult& test);
 
 /// These return the test's batch and size, or its case's where it has none of its own.
 int batch_of(const TestResult& test);
@@ -153,6 +173,10 @@ struct Result {
   DeviceIdentity device;
   /// This names the device as --device did on that day: "cpu", "gpu:1" or "gpu:1:0".
   std::string selector;
+  /// This many ranks trained one model together. It is 0 for a device that ran by itself.
+  int ranks = 0;
+  /// With --identify, these say where each rank ran, as in "gpu:2 on node7".
+  std::vector<std::string> rank_places;
   /// This is the card's memory, or as much of the machine's as the process was allowed.
   std::uint64_t memory_bytes = 0;
   /// This is the peak in the result's math mode, or 0 if that is unknown.

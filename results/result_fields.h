@@ -50,21 +50,28 @@ constexpr auto fields(const Scores* /*tag*/) {
 }
 
 constexpr auto fields(const TestResult* /*tag*/) {
-  return std::tuple{field("case", &TestResult::case_id, IfEmpty::kRequired),
-                    field("status", &TestResult::status, IfEmpty::kRequired),
-                    field("message", &TestResult::message, IfEmpty::kOmitted),
-                    field("ms", &TestResult::ms, IfEmpty::kNull),
-                    field("deviation_ms", &TestResult::deviation_ms, IfEmpty::kOmitted),
-                    field("batch", &TestResult::batch, IfEmpty::kOmitted),
-                    field("size", &TestResult::size, IfEmpty::kOmitted),
-                    field("flops", &TestResult::flops, IfEmpty::kOmitted),
-                    field("verified", &TestResult::verified),
-                    field("peak_bytes", &TestResult::peak_bytes),
-                    field("flags", &TestResult::flags),
-                    field("telemetry", &TestResult::telemetry, IfEmpty::kOmitted),
-                    field("rounds_ms", &TestResult::rounds_ms, IfEmpty::kOmitted),
-                    field("samples_ms", &TestResult::samples_ms),
-                    field("ops", &TestResult::ops, IfEmpty::kOmitted)};
+  return std::tuple{
+      field("case", &TestResult::case_id, IfEmpty::kRequired),
+      field("status", &TestResult::status, IfEmpty::kRequired),
+      field("message", &TestResult::message, IfEmpty::kOmitted),
+      field("ms", &TestResult::ms, IfEmpty::kNull),
+      field("deviation_ms", &TestResult::deviation_ms, IfEmpty::kOmitted),
+      field("batch", &TestResult::batch, IfEmpty::kOmitted),
+      field("size", &TestResult::size, IfEmpty::kOmitted),
+      field("flops", &TestResult::flops, IfEmpty::kOmitted),
+      field("scaling_efficiency", &TestResult::scaling_efficiency, IfEmpty::kOmitted),
+      field("alone_ms", &TestResult::alone_ms, IfEmpty::kOmitted),
+      field("exposed_all_reduce_ms", &TestResult::exposed_all_reduce_ms, IfEmpty::kOmitted),
+      field("bus_gb_per_second", &TestResult::bus_gb_per_second, IfEmpty::kOmitted),
+      field("slowest_rank", &TestResult::slowest_rank, IfEmpty::kOmitted),
+      field("rank_ms", &TestResult::rank_ms, IfEmpty::kOmitted),
+      field("verified", &TestResult::verified),
+      field("peak_bytes", &TestResult::peak_bytes),
+      field("flags", &TestResult::flags),
+      field("telemetry", &TestResult::telemetry, IfEmpty::kOmitted),
+      field("rounds_ms", &TestResult::rounds_ms, IfEmpty::kOmitted),
+      field("samples_ms", &TestResult::samples_ms),
+      field("ops", &TestResult::ops, IfEmpty::kOmitted)};
 }
 
 constexpr auto fields(const Result* /*tag*/) {
@@ -77,6 +84,8 @@ constexpr auto fields(const Result* /*tag*/) {
                     field("machine_id", &Result::machine_id),
                     field("device", &Result::device, IfEmpty::kRequired),
                     field("selector", &Result::selector, IfEmpty::kOmitted),
+                    field("ranks", &Result::ranks, IfEmpty::kOmitted),
+                    field("rank_places", &Result::rank_places, IfEmpty::kOmitted),
                     field("memory_bytes", &Result::memory_bytes, IfEmpty::kOmitted),
                     field("peak_gflops", &Result::peak_gflops, IfEmpty::kOmitted),
                     field("peak_basis", &Result::peak_basis, IfEmpty::kOmitted),

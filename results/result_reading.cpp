@@ -123,10 +123,10 @@ void require_known_schema(const JsonField& json) {
   const auto field = json.find("schema");
   if (!field) json.refuse("is not a trainmark result, since it has no \"schema\"");
   const std::int64_t schema = field->count();
-  if (schema > kResultSchema) {
+  if (schema > kManyRankSchema) {
     throw UsageError(fmt::format(
-        "it has schema {}, from a newer trainmark; this one reads schema {}, so upgrade trainmark",
-        schema, kResultSchema));
+        "it has schema {}, from a newer trainmark; this one reads up to {}, so upgrade trainmark",
+        schema, kManyRankSchema));
   }
   if (schema < 1) field->refuse("must be 1 or more");
 }

@@ -59,7 +59,8 @@ Json json_of(const T& value) {
 
 // Each field and each test gets one line. Indenting all the way down would give each sample a line.
 std::string result_text(const Result& result) {
-  std::string text = fmt::format("{{\n  \"schema\": {}", kResultSchema);
+  std::string text =
+      fmt::format("{{\n  \"schema\": {}", result.ranks > 0 ? kManyRankSchema : kResultSchema);
   const Json json = json_of(result);
   for (const auto& field : json.items()) {
     text += fmt::format(",\n  \"{}\": ", field.key());

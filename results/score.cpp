@@ -11,7 +11,7 @@ namespace trainmark {
 namespace {
 
 bool counts(const TestResult& test, const Case& scored) {
-  return test.ok() && test.ms > 0 && batch_of(test) == scored.batch &&
+  return test.ok() && test.ms > 0 && test.rank_ms.empty() && batch_of(test) == scored.batch &&
          size_of(test) == scored.size();
 }
 

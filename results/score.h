@@ -31,7 +31,7 @@ std::vector<NamedScore> named_scores(const Scores& scores);
 const Suite& suite_of(const std::vector<TestResult>& tests);
 
 /// Applies the suite's formula to the tests' times. A score is absent unless all its tests are
-/// present, passed, and ran at their standard batch and size.
+/// present, passed, and ran on one device at their standard batch and size.
 Scores compute_scores(const std::vector<TestResult>& tests);
 
 /// Removes each score that has a test which failed or ran at another batch or size. Returns true if

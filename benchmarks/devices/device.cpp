@@ -33,7 +33,10 @@ std::unique_ptr<Backend> backend_on_gpu(const Device& device, const Gpu& gpu,
 
 }  // namespace
 
-std::string Device::selector() const { return gpu ? gpu->selector() : "cpu"; }
+std::string Device::selector() const {
+  if (!gpu) return "cpu";
+  return group ? "gpu" : gpu->selector();
+}
 
 Math Device::math() const {
   if (!gpu) return options.math == Math::kBf16 ? Math::kBf16 : Math::kFp32;

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "core/backend.h"
 #include "core/backend_options.h"
@@ -27,6 +28,16 @@ struct Gpu {
   std::string selector() const { return gpu_selector(number, mig_device); }
 };
 
+/// Describes the devices of all ranks as one.
+struct RankGroup {
+  /// Says where each rank runs, as in "gpu:2 on node7".
+  std::vector<std::string> places;
+  /// Lists each rank's DeviceIdentity::name and id.
+  std::vector<std::string> names, ids;
+  /// Holds the entries of a result's `setup` that describe MPI, NCCL and the nodes.
+  std::map<std::string, std::string> setup;
+};
+
 /// Describes a device and how a command uses it. It is sent to worker processes, so it holds
 /// plain data alone.
 struct Device {
@@ -46,6 +57,8 @@ struct Device {
   /// Makes a GPU take the first algorithm that works, without timing any or writing its cache.
   bool untuned = false;
   TuningCaution caution;
+  /// If this is set, the device is that of the first rank, and stands for them all.
+  std::optional<RankGroup> group;
 
   /// Returns the name that --device takes: "cpu", "gpu:1" or "gpu:1:0".
   std::string selector() const;

@@ -101,8 +101,14 @@ void require_listed(const Wanted& wanted, const std::vector<Gpu>& gpus) {
   throw DeviceUnusable(reason, {.unusable = {{.reason = reason}}});
 }
 
+Wanted narrowed_to(int nth, const Wanted& wanted, std::vector<Gpu> gpus) {
+  std::erase_if(gpus, [&](const Gpu& gpu) { return !wanted.includes(gpu); });
+  const Gpu& own = gpus[nth % gpus.size()];
+  return {.cpu = wanted.cpu, .gpus = true, .number = own.number, .mig_device = own.mig_device};
+}
+
 /// Returns an empty string unless there are fewer usable GPUs than --expect-gpus asks for.
-std::string add_gpus(const DeviceRequest& request, const Wanted& wanted, const JobRunner& run_job,
+std::string add_gpus(const DeviceRequest& request, Wanted wanted, const JobRunner& run_job,
                      const Diagnose& diagnose, DeviceChoice& choice) {
   GpuSurvey survey = find_gpus(run_job);
   std::vector<std::string> reasons;
@@ -115,6 +121,8 @@ std::string add_gpus(const DeviceRequest& request, const Wanted& wanted, const J
   } else if (wanted.number) {
     require_listed(wanted, survey.gpus);
   }
+  if (request.nth_gpu && wanted.gpus && !survey.gpus.empty())
+    wanted = narrowed_to(*request.nth_gpu, wanted, survey.gpus);
 
   int usable = 0;
   for (const Gpu& gpu : survey.gpus) {

@@ -22,6 +22,11 @@ struct DeviceRequest {
   BackendOptions options;
   /// The suite decides the default math mode, and which modes there are.
   const Suite* suite = &classic_suite();
+  /// The devices train one model together.
+  bool together = false;
+  /// A rank under a launcher takes only this one of the GPUs that the selector picks, counting
+  /// round again after the last.
+  std::optional<int> nth_gpu;
 };
 
 /// Throws UsageError if the request asks for a half type that the suite does not run in.

@@ -1,6 +1,7 @@
 #include "benchmarks/devices/setup.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <boost/hash2/sha2.hpp>
@@ -31,6 +32,7 @@ constexpr std::string_view kGpuVariables[] = {
     "CUDA_MODULE_LOADING",  "CUDA_FORCE_PTX_JIT",      "CUDA_AUTO_BOOST",
     "CUDA_MPS_ACTIVE_",     "CUBLAS_WORKSPACE_CONFIG", "CUBLAS_EMULAT",
     "CUDNN_CONV_WSCAP_DBG", "CUDNN_LOGLEVEL_DBG",      "TRAINMARK_GPU_"};
+constexpr std::string_view kNcclVariables[] = {"NCCL_"};
 constexpr std::string_view kNonstandardVariables[] = {
     "ONEDNN_MAX_CPU_ISA",       "DNNL_MAX_CPU_ISA", "ONEDNN_DEFAULT_FPMATH_MODE",
     "DNNL_DEFAULT_FPMATH_MODE", "OMP_THREAD_LIMIT", "NVIDIA_TF32_OVERRIDE",
@@ -114,6 +116,25 @@ void describe_cpu(const platform::Processor& cpu, const Device& device, Result& 
   add_variables(kCpuVariables, result);
 }
 
+// The name and the id are the group's own, so that nothing pairs it with one of its devices.
+void describe_group(const RankGroup& group, Result& result) {
+  std::map<std::string, int> counts;
+  for (const std::string& name : group.names) ++counts[name];
+  std::vector<std::string> parts;
+  for (const auto& [name, count] : counts) parts.push_back(fmt::format("{} x {}", count, name));
+  std::vector<std::string> ids = group.ids;
+  std::ranges::sort(ids);
+  result.device = {result.device.kind, fmt::format("{}, together", fmt::join(parts, " + ")),
+                   salted_hash(fmt::format("ranks {}", fmt::join(ids, " ")))};
+  result.ranks = static_cast<int>(ids.size());
+  result.rank_places = group.places;
+  result.setup.insert(group.setup.begin(), group.setup.end());
+  if (result.device.kind != "gpu") return;
+  add_variables(kNcclVariables, result);
+  // These two name a host.
+  for (const char* name : {"NCCL_COMM_ID", "NCCL_HOSTID"}) result.setup.erase(name);
+}
+
 Result host_heading(const platform::Processor& cpu) {
   return {.id = new_id(),
           .version = trainmark_version(),
@@ -148,6 +169,7 @@ Result result_heading(const Device& device) {
   } else {
     describe_cpu(cpu, device, result);
   }
+  if (device.group) describe_group(*device.group, result);
   return result;
 }
 

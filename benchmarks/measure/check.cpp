@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
+#include <string_view>
 
 namespace trainmark {
 namespace {
@@ -17,25 +19,37 @@ size_t length_of(const Program& program, ValueId id) {
 }
 
 // Reads the tensor in parts, so that checking adds nothing to a test's peak memory.
-double sum_of_squares(const Program& program, ValueId id) {
+void for_each_part(const Program& program, ValueId id,
+                   const std::function<void(const std::vector<float>&)>& visit) {
   constexpr size_t kPartLength = size_t{1} << 20;
   const size_t length = length_of(program, id);
   std::vector<float> part;
-  double sum = 0;
   for (size_t first = 0; first < length; first += kPartLength) {
     part.resize(std::min(kPartLength, length - first));
     program.read(id, first, part);
-    for (const double value : part) sum += value * value;
+    visit(part);
   }
+}
+
+double sum_of_squares(const Program& program, ValueId id) {
+  double sum = 0;
+  for_each_part(program, id, [&](const std::vector<float>& part) {
+    sum = std::accumulate(part.begin(), part.end(), sum,
+                          [](double total, double value) { return total + value * value; });
+  });
   return sum;
 }
 
-std::vector<double> sample_output(const Program& program, ValueId output) {
+std::vector<double> sample_output(const Program& program, ValueId output, BatchShare share) {
   constexpr uint64_t kStride = 2654435761;
+  const size_t length = length_of(program, output);
+  const size_t per_sample = length / std::max(share.samples, 1), first = share.first * per_sample;
   std::vector<double> samples;
   for (uint64_t k = 0; k < kOutputSamples; ++k) {
+    const size_t index = k * kStride % (share.whole * per_sample);
     float sample = 0;
-    program.read(output, k * kStride % length_of(program, output), {&sample, 1});
+    if (index >= first && index < first + share.samples * per_sample)
+      program.read(output, index - first, {&sample, 1});
     samples.push_back(sample);
   }
   return samples;
@@ -97,16 +111,28 @@ double read_loss(const Program& program, const StepGraph& step) {
 }
 
 Observation observe(const Program& program, const StepGraph& step,
-                    const std::function<void()>& run_step) {
+                    const std::function<void()>& run_step, BatchShare share) {
   run_step();
   Observation seen{.output_rms = output_rms(program, step),
-                   .output_samples = sample_output(program, step.output)};
+                   .output_samples = sample_output(program, step.output, share)};
   if (step.loss == kAbsent) return seen;
   seen.gradient_norms = gradient_norms(program, step);
   seen.losses.push_back(read_loss(program, step));
   run_step();
   seen.losses.push_back(read_loss(program, step));
   return seen;
+}
+
+size_t hash_weights(const Program& program, const StepGraph& step) {
+  size_t hash = 0;
+  for (const LearnedTensor& tensor : step.learned) {
+    for_each_part(program, tensor.weight, [&](const std::vector<float>& part) {
+      const std::string_view bits(reinterpret_cast<const char*>(part.data()),
+                                  part.size() * sizeof(float));
+      hash = 31 * hash + std::hash<std::string_view>()(bits);
+    });
+  }
+  return hash;
 }
 
 Measures measure_errors(const Observation& seen, const Observation& expected) {

@@ -23,9 +23,18 @@ struct Observation {
   std::vector<double> losses;
 };
 
-/// Calls `run_step` once, or twice for training, and reads the program's tensors in between.
+/// Says which samples of a whole batch a program holds.
+struct BatchShare {
+  int first = 0, samples = 1, whole = 1;
+};
+
+/// Calls `run_step` once, or twice for training, and reads the program's tensors in between. A
+/// sample of the output that lies outside the program's share of the batch is 0.
 Observation observe(const Program& program, const StepGraph& step,
-                    const std::function<void()>& run_step);
+                    const std::function<void()>& run_step, BatchShare share = {});
+
+/// Returns a hash of the bits of all the learned weights.
+size_t hash_weights(const Program& program, const StepGraph& step);
 
 /// These two read the step that ran last.
 double output_rms(const Program& program, const StepGraph& step);

@@ -62,10 +62,11 @@ double step_flops(const Workload& workload) {
   return 2 * static_cast<double>(workload.training() ? counts.training_macs : counts.forward_macs);
 }
 
-StepGraph build_step(const Workload& workload, const Capabilities& capabilities) {
+StepGraph build_step(const Workload& workload, const Capabilities& capabilities,
+                     std::optional<DataParallel> data_parallel) {
   const std::unique_ptr<Network> network = build_network(workload);
   const Model& model = require_model(workload.network);
-  return workload.training() ? build_training_step(model, *network, capabilities)
+  return workload.training() ? build_training_step(model, *network, capabilities, data_parallel)
                              : build_inference_step(model, *network, capabilities);
 }
 

@@ -50,6 +50,7 @@ std::unique_ptr<Network> build_network(const Workload& workload);
 /// Throws what build_network throws.
 double step_flops(const Workload& workload);
 
-StepGraph build_step(const Workload& workload, const Capabilities& capabilities);
+StepGraph build_step(const Workload& workload, const Capabilities& capabilities,
+                     std::optional<DataParallel> data_parallel = std::nullopt);
 
 }  // namespace trainmark

@@ -117,6 +117,13 @@ std::vector<Result> baseline_for(std::vector<Result> results, const std::string&
 
 void repeat_baseline(const std::vector<Result>& baseline, bool keep_math, RunOptions& options) {
   const Result& first = baseline.front();
+  if ((first.ranks > 0) != options.devices.together) {
+    throw UsageError(
+        first.ranks > 0
+            ? fmt::format("the baseline is of {} ranks. Start as many, with --together.",
+                          first.ranks)
+            : "the baseline is of single devices. Leave --together out.");
+  }
   repeat_tests(baseline, options);
   if (first.precise) options.timing = TimingMode::kPrecise;
   if (std::ranges::count(first.nonstandard, "--quick") > 0) options.timing = TimingMode::kQuick;

@@ -1,8 +1,11 @@
 #include "benchmarks/worker/job.h"
 
+#include <fmt/format.h>
+
 #include <utility>
 
 #include "benchmarks/measure/expected.h"
+#include "text/usage_error.h"
 
 namespace trainmark {
 
@@ -35,6 +38,13 @@ Job with_batch(Job job, int batch) {
   job.limits = limits_for(job.flops);
   job.expected.reset();
   return job;
+}
+
+void require_training(const Job& job) {
+  if (job.workload.training()) return;
+  throw UsageError(fmt::format(
+      "--together sums gradients, and {} is inference, which has none. Choose training tests.",
+      job.name));
 }
 
 void note_workload(const Job& job, TestResult& test) {

@@ -23,6 +23,7 @@ enum class Task : uint8_t {
   kProfile,
   kSurveyGpus,
   kSurveyCpu,
+  kSurveyNccl,
   kFindLargestBatch,
   kMeasurePeak
 };
@@ -36,6 +37,8 @@ struct Job {
   Workload workload;
   /// The harness has yet to find the batch, as --batch max asks.
   bool wants_largest_batch = false;
+  /// The job is one rank's part of training together.
+  bool together = false;
   double flops = 0;
   Device device;
   /// If this is empty, the check only requires the numbers to be finite.
@@ -54,6 +57,8 @@ Job make_job(const Suite& suite, const Case& test_case, const Resizing& resizing
 Job make_profile_job(const Suite& suite, const Case& test_case, const Resizing& resizing);
 /// Returns the job at that batch, which leaves it unchecked unless the batch is the same.
 Job with_batch(Job job, int batch);
+/// Throws UsageError unless the job trains, as --together needs.
+void require_training(const Job& job);
 /// Gives the test the job's batch and size, if those are not its case's own.
 void note_workload(const Job& job, TestResult& test);
 /// Returns the job as it will run on that device, in the math mode that its suite and model ask
@@ -75,11 +80,14 @@ struct Outcome {
   Profile profile;
   GpuSurvey survey;
   CpuTeam team;
+  std::string nccl_version;
   /// These sentences tell the user what went wrong without failing the job.
   std::vector<std::string> warnings;
   /// The supervisor fills in these two. `suspect` names an engine whose trial crashed or hung.
   std::string suspect;
   bool tuning_began = false;
+  /// A rank has died or hung, so no further test can run.
+  bool ends_run = false;
 };
 
 }  // namespace trainmark

@@ -31,9 +31,9 @@ void send_line(std::string_view tag, std::string_view json) {
   std::fflush(stdout);
 }
 
-void wait_at_barrier() {
+std::string wait_at_barrier() {
   send_line(kBarrierTag, "");
-  receive_line();
+  return receive_line();
 }
 
 }  // namespace trainmark::protocol

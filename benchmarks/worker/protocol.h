@@ -6,7 +6,7 @@
 //   parent to child   JSON                       is the request, and comes first.
 //   child to parent   @trainmark progress JSON   may come any number of times.
 //   child to parent   @trainmark barrier         says that the child waits for the parent.
-//   parent to child   an empty line              releases it.
+//   parent to child   a line, usually empty      releases it.
 //   child to parent   @trainmark outcome JSON    comes last.
 //
 // A child's libraries may print too, so the parent takes any other line as plain output.
@@ -44,8 +44,8 @@ void send_outcome(const Outcome& outcome) {
   send_line(kOutcomeTag, Codec<Outcome>::encode(outcome));
 }
 
-/// Blocks until the parent releases this child, so that several can start a phase together.
-/// Throws std::runtime_error if the parent has gone.
-void wait_at_barrier();
+/// Blocks until the parent releases this child, so that several can start a phase together, and
+/// returns the parent's line. Throws std::runtime_error if the parent has gone.
+std::string wait_at_barrier();
 
 }  // namespace trainmark::protocol

@@ -25,6 +25,18 @@ constexpr double kTurnSeconds = 0.05;
 
 }  // namespace
 
+void judge(const Job& job, const Observation& seen, Outcome& outcome) {
+  outcome.errors = measure_errors(seen, job.expected.value_or(seen));
+  const std::string excess =
+      describe_excess(outcome.errors, suite_named(job.suite).tolerances(job.device.math()));
+  if (!excess.empty()) throw WrongNumbers(excess);
+  outcome.test.verified = job.expected.has_value();
+}
+
+size_t peak_bytes(const Device& device, const Program& program) {
+  return device.gpu ? program.device_bytes() : platform::peak_resident_bytes();
+}
+
 Session::Session(const Job& job, Backend& backend, const ProgressReport& report)
     : job_(job),
       backend_(backend),
@@ -34,12 +46,7 @@ Session::Session(const Job& job, Backend& backend, const ProgressReport& report)
 
 void Session::check(Outcome& outcome) {
   enter("checking");
-  const Observation seen = observe(program_, step_, [&] { run_step(untimed_pass()); });
-  outcome.errors = measure_errors(seen, job_.expected.value_or(seen));
-  const std::string excess =
-      describe_excess(outcome.errors, suite_named(job_.suite).tolerances(job_.device.math()));
-  if (!excess.empty()) throw WrongNumbers(excess);
-  outcome.test.verified = job_.expected.has_value();
+  judge(job_, observe(program_, step_, [&] { run_step(untimed_pass()); }), outcome);
 }
 
 void Session::warm_up() {
@@ -102,10 +109,6 @@ std::vector<OpTime> Session::ops() {
 std::vector<NodeTime> Session::profile() {
   enter("profiling");
   return time_nodes(program_, [&] { report_(progress_); });
-}
-
-size_t Session::peak_bytes() const {
-  return job_.device.gpu ? program_.device_bytes() : platform::peak_resident_bytes();
 }
 
 void Session::enter(const char* phase) {

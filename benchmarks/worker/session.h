@@ -17,6 +17,11 @@ class WrongNumbers : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// Notes the errors of what was seen in the outcome. Throws WrongNumbers if one is too large.
+void judge(const Job& job, const Observation& seen, Outcome& outcome);
+
+size_t peak_bytes(const Device& device, const Program& program);
+
 /// Runs a workload on a device, from fresh weights. The same program is checked and then timed. Any
 /// call may throw WrongNumbers.
 class Session {
@@ -38,7 +43,7 @@ class Session {
   /// Returns the ops' times for `trainmark profile`, which takes as long as it needs.
   std::vector<NodeTime> profile();
 
-  size_t peak_bytes() const;
+  size_t peak_bytes() const { return trainmark::peak_bytes(job_.device, program_); }
 
  private:
   enum class Pass : uint8_t { kWhole, kByNode };

@@ -30,7 +30,8 @@ class Supervisor {
       listener_.on_waiting(job_, progress_);
       worker_.poll();
     }
-    Outcome outcome = worker_.outcome() ? *worker_.outcome() : explain_missing_outcome();
+    Outcome outcome =
+        worker_.outcome() ? *worker_.outcome() : explain_missing_outcome(worker_, progress_);
     outcome.tuning_began = tuning_began_;
     const TestStatus status = outcome.test.status;
     const bool broke_down = status == TestStatus::kCrashed || status == TestStatus::kTimedOut;
@@ -55,22 +56,8 @@ class Supervisor {
 
   void note(const Progress& progress) {
     progress_ = progress;
-    worker_.watchdog().note_progress(progress.slowest_step_seconds);
-    if (progress.engine.empty()) return;
-    worker_.watchdog().note_trial();
-    tuning_began_ = true;
-  }
-
-  Outcome explain_missing_outcome() const {
-    if (worker_.state() == WorkerState::kInterrupted)
-      return failure(TestStatus::kInterrupted, "stopped while " + progress_.phase);
-    const std::string doing =
-        progress_.engine.empty() ? progress_.phase : "trying " + progress_.engine;
-    std::string message = fmt::format("its process {} while {}", worker_.describe_end(), doing);
-    if (!worker_.last_output().empty())
-      message += fmt::format(", after printing \"{:.300}\"", worker_.last_output());
-    const bool hung = worker_.state() == WorkerState::kHung;
-    return failure(hung ? TestStatus::kTimedOut : TestStatus::kCrashed, std::move(message));
+    tell_watchdog(worker_, progress);
+    tuning_began_ = tuning_began_ || !progress.engine.empty();
   }
 
   const Job& job_;
@@ -81,6 +68,22 @@ class Supervisor {
 };
 
 }  // namespace
+
+void tell_watchdog(WorkerProcess& worker, const Progress& progress) {
+  worker.watchdog().note_progress(progress.slowest_step_seconds);
+  if (!progress.engine.empty()) worker.watchdog().note_trial();
+}
+
+Outcome explain_missing_outcome(const WorkerProcess& worker, const Progress& progress) {
+  if (worker.state() == WorkerState::kInterrupted)
+    return failure(TestStatus::kInterrupted, "stopped while " + progress.phase);
+  const std::string doing = progress.engine.empty() ? progress.phase : "trying " + progress.engine;
+  std::string message = fmt::format("its process {} while {}", worker.describe_end(), doing);
+  if (!worker.last_output().empty())
+    message += fmt::format(", after printing \"{:.300}\"", worker.last_output());
+  const bool hung = worker.state() == WorkerState::kHung;
+  return failure(hung ? TestStatus::kTimedOut : TestStatus::kCrashed, std::move(message));
+}
 
 Outcome run_in_worker(const Job& job, WorkerListener& listener) {
   Outcome outcome;

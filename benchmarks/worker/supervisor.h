@@ -23,6 +23,12 @@ class WorkerListener {
 /// the outcome, and the process is gone on return.
 Outcome run_in_worker(const Job& job, WorkerListener& listener);
 
+class WorkerProcess;
+
+/// These two serve any supervisor of a job. `progress` is the worker's latest.
+void tell_watchdog(WorkerProcess& worker, const Progress& progress);
+Outcome explain_missing_outcome(const WorkerProcess& worker, const Progress& progress);
+
 using JobRunner = std::function<Outcome(const Job&)>;
 
 }  // namespace trainmark

@@ -6,6 +6,7 @@
 
 #include "benchmarks/measure/largest_batch.h"
 #include "benchmarks/worker/protocol.h"
+#include "gpu_backend/nvidia/libraries.h"
 #include "gpu_backend/tuning/listener.h"
 
 namespace trainmark {
@@ -43,8 +44,8 @@ class TuningNotes final : public TuningListener {
   std::set<Handicap> handicaps_;
 };
 
-void run_test(const Job& job, Backend& backend, const ProgressReport& report, const SessionUse& use,
-              Outcome& outcome) {
+void run_alone(const Job& job, Backend& backend, const ProgressReport& report,
+               const SessionUse& use, Outcome& outcome) {
   Session session(job, backend, report);
   session.check(outcome);
   // A step allocates nothing, and the control's memory is not the test's.
@@ -62,7 +63,7 @@ void run_test(const Job& job, Backend& backend, const ProgressReport& report, co
 }
 
 void run_task(const Job& job, const BackendFactory& make_backend, const ProgressReport& report,
-              const SessionUse& use, TuningNotes& notes, Outcome& outcome) {
+              const TestRun& run_test, TuningNotes& notes, Outcome& outcome) {
   if (job.task == Task::kSurveyGpus) {
     report({.phase = "loading NVIDIA's libraries"});
     outcome.survey = survey_gpus();
@@ -72,6 +73,10 @@ void run_task(const Job& job, const BackendFactory& make_backend, const Progress
     outcome.team = survey_cpu(job.device);
     return;
   }
+  if (job.task == Task::kSurveyNccl) {
+    outcome.nccl_version = nccl_version();
+    return;
+  }
   report({.phase = "setting up"});
   const std::unique_ptr<Backend> backend = make_backend(job.device, &notes);
   if (job.task == Task::kFindLargestBatch) {
@@ -79,7 +84,7 @@ void run_task(const Job& job, const BackendFactory& make_backend, const Progress
     outcome.test.batch = largest_batch(job.workload, *backend);
     return;
   }
-  if (job.task != Task::kMeasurePeak) run_test(job, *backend, report, use, outcome);
+  if (job.task != Task::kMeasurePeak) run_test(*backend, outcome);
   notes.add_flags(outcome.test);
   if (job.task == Task::kTest) return;
   report({.phase = "measuring the peak"});
@@ -92,13 +97,20 @@ void run_task(const Job& job, const BackendFactory& make_backend, const Progress
 
 Outcome do_job(const Job& job, const BackendFactory& make_backend, const ProgressReport& report,
                const SessionUse& use) {
+  return do_job_by(job, make_backend, report, [&](Backend& backend, Outcome& outcome) {
+    run_alone(job, backend, report, use, outcome);
+  });
+}
+
+Outcome do_job_by(const Job& job, const BackendFactory& make_backend, const ProgressReport& report,
+                  const TestRun& run_test) {
   Outcome outcome{.test = {.case_id = job.name}};
   const auto fail = [&](TestStatus status, const char* message) {
     outcome.test = {.case_id = job.name, .status = status, .message = message};
   };
   TuningNotes notes(report, outcome);
   try {
-    run_task(job, make_backend, report, use, notes, outcome);
+    run_task(job, make_backend, report, run_test, notes, outcome);
   } catch (const WrongNumbers& error) {
     fail(TestStatus::kWrong, error.what());
   } catch (const OutOfMemory& error) {

@@ -16,6 +16,11 @@ using SessionUse = std::function<void(Session&)>;
 Outcome do_job(const Job& job, const BackendFactory& make_backend, const ProgressReport& report,
                const SessionUse& use = {});
 
+/// Does the same, but leaves all of a test to `run_test` once the backend is made.
+using TestRun = std::function<void(Backend&, Outcome&)>;
+Outcome do_job_by(const Job& job, const BackendFactory& make_backend, const ProgressReport& report,
+                  const TestRun& run_test);
+
 /// Reads one job from standard input, and writes its progress and outcome to standard output.
 int worker_main(const BackendFactory& make_backend);
 

@@ -37,10 +37,10 @@ void WorkerProcess::poll(std::chrono::milliseconds timeout) {
   }
 }
 
-void WorkerProcess::release() {
+void WorkerProcess::release(std::string_view line) {
   if (state_ != WorkerState::kAtBarrier) return;
   if (std::exchange(suspended_, false)) platform::resume_process(child_->id());
-  child_->write_line("");
+  child_->write_line(line);
   state_ = WorkerState::kWorking;
   since_poll_.restart();
 }

@@ -58,7 +58,7 @@ class WorkerProcess {
   /// once a second while the worker is running, since the watchdog takes a longer gap for a sleep.
   void poll(std::chrono::milliseconds timeout = kWorkerPollInterval);
   /// Lets a child that waits at a barrier go on. Does nothing in any other state.
-  void release();
+  void release(std::string_view line = "");
   /// Keeps a child that waits at a barrier off the processor until it is released, even if its
   /// threads would spin. Does nothing in any other state.
   void suspend();

@@ -223,8 +223,8 @@ template <OneOf<PointwiseGrad, ConvDataGrad, ConvFilterGrad, NormCoefficientsGra
                 SpectralNormGrad, InstanceNormGrad, SoftmaxGrad, MaxPoolGrad, AvgPoolGrad,
                 ResizeGrad, SpaceToDepth, LstmGrad, LstmCell, DenseLstmCell, DiagonalLstmGrad,
                 EmbeddingGrad, Attention, Cast, BatchNormGrad, LayerNormGrad, GeluGrad, SwiGluGrad,
-                SelfAttentionGrad, LabelCrossEntropy, ArgMax, SquaredError, CrossEntropy, AdamRate,
-                Adam, DenseAdam, ScaledAdam, SpectralAdam>
+                SelfAttentionGrad, LabelCrossEntropy, ArgMax, SquaredError, CrossEntropy, AllReduce,
+                AdamRate, Adam, DenseAdam, ScaledAdam, SpectralAdam>
               Known>
 void gradient(const Known&, Backward&) {
   throw std::logic_error(fmt::format("{} has no gradient, so it cannot be trained", Known::kName));

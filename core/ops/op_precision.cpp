@@ -36,14 +36,14 @@ class Rules {
   }
 
   /// These ops stay in float32, between casts where their neighbours need them.
-  template <
-      OneOf<Multiply, NormCoefficients, NormCoefficientsGrad, ScaleFilter, ScaleFilterGrad,
-            SpectralNorm, SpectralNormGrad, InstanceNorm, InstanceNormGrad, Softmax, SoftmaxGrad,
-            MaxPool, MaxPoolGrad, AvgPool, AvgPoolGrad, Resize, ResizeGrad, DepthToSpace,
-            SpaceToDepth, Concat, Slice, ZeroPad, Reshape, Lstm, LstmGrad, LstmCell, DenseLstmCell,
-            DiagonalLstm, DiagonalLstmGrad, Embedding, EmbeddingGrad, Attention, ArgMax,
-            SquaredError, CrossEntropy, AdamRate, Adam, DenseAdam, ScaledAdam, SpectralAdam>
-          Single>
+  template <OneOf<Multiply, NormCoefficients, NormCoefficientsGrad, ScaleFilter, ScaleFilterGrad,
+                  SpectralNorm, SpectralNormGrad, InstanceNorm, InstanceNormGrad, Softmax,
+                  SoftmaxGrad, MaxPool, MaxPoolGrad, AvgPool, AvgPoolGrad, Resize, ResizeGrad,
+                  DepthToSpace, SpaceToDepth, Concat, Slice, ZeroPad, Reshape, Lstm, LstmGrad,
+                  LstmCell, DenseLstmCell, DiagonalLstm, DiagonalLstmGrad, Embedding, EmbeddingGrad,
+                  Attention, ArgMax, SquaredError, CrossEntropy, AllReduce, AdamRate, Adam,
+                  DenseAdam, ScaledAdam, SpectralAdam>
+                Single>
   void rule(const Single&) {}
 
   void rule(const Cast& op) {

@@ -391,6 +391,12 @@ Signature rule(const LabelCrossEntropy& op, In in) {
           .may_overwrite = {LabelCrossEntropy::kLogits}};
 }
 
+Signature rule(const AllReduce&, In in) {
+  Signature result;
+  for (size_t slot = 0; slot < in.size(); ++slot) result.updates.push_back(slot);
+  return result;
+}
+
 Signature rule(const AdamRate&, In) { return {.outputs = {{{1}}}, .updates = {AdamRate::kStep}}; }
 
 Signature rule(const Adam&, In in) {

@@ -59,7 +59,7 @@ class SupportCheck {
                   ScaleFilterGrad, SpectralNorm, SpectralNormGrad, Softmax, SoftmaxGrad, AvgPool,
                   ResizeGrad, DepthToSpace, SpaceToDepth, Lstm, LstmGrad, LstmCell, DiagonalLstm,
                   DiagonalLstmGrad, Attention, LayerNorm, LayerNormGrad, Gelu, GeluGrad, SwiGlu,
-                  SwiGluGrad, Rotary, SelfAttention, SelfAttentionGrad>
+                  SwiGluGrad, Rotary, SelfAttention, SelfAttentionGrad, Adam>
                 Plain>
   void check(const Plain&) {}
 
@@ -133,9 +133,10 @@ class SupportCheck {
     output_types_.at(LabelCrossEntropy::kLoss) = DataType::kFloat64;
   }
 
-  void check(const Adam& op) {
-    need(op.loss_scale == 1 || capabilities_.operand_type == DataType::kFloat16, "a loss scale",
-         "operand_type float16");
+  void check(const AllReduce& op) {
+    if ((op.phase == AllReduce::kWhole) != capabilities_.concurrent_nodes) {
+      refuse("it must be whole with concurrent_nodes, and in two phases without");
+    }
   }
 
   void check(const MaxPool&) { output_types_.at(MaxPool::kWinner) = DataType::kUint8; }

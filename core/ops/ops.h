@@ -19,6 +19,8 @@
 #include <string_view>
 #include <variant>
 
+#include "core/ops/recurrent_ops.h"
+#include "core/ops/training_ops.h"
 #include "core/ops/transformer_ops.h"
 #include "core/ops/window.h"
 #include "core/shape.h"
@@ -360,68 +362,7 @@ struct Reshape {
   Shape shape;
 };
 
-// These are the recurrent layers, with H units. An LSTM's gates come as four runs of H, in the
-// order i, g, f, o. A step then sets
-// c = c * sigmoid(f + 1) + sigmoid(i) * tanh(g) and h = sigmoid(o) * tanh(c).
-
-/// projected[N,T,4H], recurrent[4H,H] -> h[N,T,H], c[N,T,H], gates[N,T,4H]?
-/// A step's gates are projected + (the h before) times the transposed recurrent; h and c start at
-/// zero. `gates` keeps them after their sigmoid or tanh. `reverse` runs from T - 1 down.
-struct Lstm {
-  static constexpr std::string_view kName = "lstm";
-  enum Input : uint8_t { kProjected, kRecurrent };
-  enum Output : uint8_t { kH, kC, kGates };
-  bool reverse = false;
-};
-
-/// dh, h, c, gates, recurrent -> dprojected[N,T,4H], drecurrent[4H,H]
-struct LstmGrad {
-  static constexpr std::string_view kName = "lstm_grad";
-  enum Input : uint8_t { kDh, kH, kC, kGates, kRecurrent };
-  enum Output : uint8_t { kDprojected, kDrecurrent };
-  bool reverse = false;
-};
-
-/// gates[N,4H] before their sigmoid or tanh, c[N,H] -> h, c
-/// It has no gradient.
-struct LstmCell {
-  static constexpr std::string_view kName = "lstm_cell";
-  enum Input : uint8_t { kGates, kC };
-  enum Output : uint8_t { kNewH, kNewC };
-};
-
-/// weight[4H,1,1,D], bias[4H], c[N,H], residual[N,H]?, then up to three parts[N,*] whose widths
-/// add up to D -> h, c, (h + residual)?
-/// This extended op is an LstmCell whose gates are a dense layer over the concatenated parts. It
-/// has no gradient.
-struct DenseLstmCell {
-  static constexpr std::string_view kName = "dense_lstm_cell";
-  enum Input : uint8_t { kWeight, kBias, kC, kResidual, kFirstPart };
-  enum Output : uint8_t { kNewH, kNewC, kSum };
-  static constexpr size_t kMostParts = 3;
-};
-
-/// x[N,R,W,C], input_weight[C,4H], input_bias[4H], recurrent_weight[2H,4H], recurrent_bias[4H]
-///   -> y[N,R,W,H], saved[N,R+W-1,R,6H]?
-/// This is Pixel-RNN's cell as ai-benchmark wrote it. In step t of R + W - 1, row r reads
-/// x[r, t - r] (zero outside the image) and the h of rows r and r + 1 (zero below the last), and
-/// takes the sigmoid of all its 4H sums. The R * 4H results, read flat, are cut into quarters
-/// i, g, f, o. Then c = f * c + i * g, h = o * tanh(c), and y[r, t - r] = h[r]. `reverse` mirrors
-/// the columns of x and y, and zeroes y's last row. What `saved` holds is up to the backend.
-struct DiagonalLstm {
-  static constexpr std::string_view kName = "diagonal_lstm";
-  enum Input : uint8_t { kX, kInputWeight, kInputBias, kRecurrentWeight, kRecurrentBias };
-  enum Output : uint8_t { kY, kSaved };
-  bool reverse = false;
-};
-
-/// dy, x, saved, input_weight, recurrent_weight -> dx, dinput_weight, dbias, drecurrent_weight
-struct DiagonalLstmGrad {
-  static constexpr std::string_view kName = "diagonal_lstm_grad";
-  enum Input : uint8_t { kDy, kX, kSaved, kInputWeight, kRecurrentWeight };
-  enum Output : uint8_t { kDx, kDinputWeight, kDbias, kDrecurrentWeight };
-  bool reverse = false;
-};
+// These ops work on tokens and sequences.
 
 /// tokens (int32), table[V,C] -> the tokens' shape with C added
 /// The table may also be [V,1,1,C], so that it can serve as a dense layer's weight too.
@@ -456,108 +397,14 @@ struct ArgMax {
   enum Output : uint8_t { kIndex };
 };
 
-// These are the losses and the optimiser.
-
-/// y, target -> loss[1] (float64) = sum((y - target)^2), dy = 2 * (y - target)
-struct SquaredError {
-  static constexpr std::string_view kName = "squared_error";
-  enum Input : uint8_t { kY, kTarget };
-  enum Output : uint8_t { kLoss, kDy };
-};
-
-/// logits[N,C], target[N,C] -> loss[1] (float64) = -sum(target * log(softmax(logits))) / N,
-/// dlogits = (softmax(logits) - target) / N. Each row of the target sums to 1.
-struct CrossEntropy {
-  static constexpr std::string_view kName = "cross_entropy";
-  enum Input : uint8_t { kLogits, kTarget };
-  enum Output : uint8_t { kLoss, kDlogits };
-};
-
-/// logits[...,C], labels[...] (int32) -> dlogits, loss[1] (float64)
-/// The loss is the mean over the rows of -log(softmax(logits))[label], and dlogits is its gradient
-/// times `loss_scale`. The columns from `classes` on are padding, and get a gradient of 0.
-struct LabelCrossEntropy {
-  static constexpr std::string_view kName = "label_cross_entropy";
-  enum Input : uint8_t { kLogits, kLabels };
-  enum Output : uint8_t { kDlogits, kLoss };
-  int64_t classes = 0;
-  float loss_scale = 1;
-};
-
-inline constexpr double kAdamBeta1 = 0.9;
-inline constexpr double kAdamBeta2 = 0.999;
-inline constexpr double kAdamEpsilon = 1e-8;
-
-/// t[1] (int32) -> rate[1] = learning_rate * sqrt(1 - beta2^t) / (1 - beta1^t), after adding 1 to
-/// t **in place**.
-struct AdamRate {
-  static constexpr std::string_view kName = "adam_rate";
-  enum Input : uint8_t { kStep };
-  enum Output : uint8_t { kRate };
-  double learning_rate = 0;
-};
-
-/// rate[1], then w, g, m, v for each of any number of tensors -> nothing
-/// It updates these **in place**:
-/// m = beta1 * m + (1 - beta1) * g, v = beta2 * v + (1 - beta2) * g^2 and
-/// w -= rate * m / (sqrt(v) + epsilon).
-struct Adam {
-  static constexpr std::string_view kName = "adam";
-  enum Input : uint8_t { kRate, kFirstTensor };
-  enum Role : uint8_t { kWeight, kGradient, kFirstMoment, kSecondMoment, kRoles };
-  /// The gradients are divided by this first. It is 1 unless the operand type is float16.
-  float loss_scale = 1;
-
-  /// Returns the slot of that operand of the node's `tensor`th tensor.
-  static constexpr size_t slot(size_t tensor, Role role) {
-    return size_t{kFirstTensor} + tensor * kRoles + role;
-  }
-  static constexpr size_t tensor_count(size_t inputs) { return (inputs - kFirstTensor) / kRoles; }
-};
-
-/// rate[1], w[K,...], m, v, dy, x -> nothing
-/// This extended op is Adam on a dense layer's weight, whose gradient is never stored. With dy as
-/// [N,K] and x as [N,L], that gradient is g[k,l] = sum(dy[n,k] * x[n,l]).
-struct DenseAdam {
-  static constexpr std::string_view kName = "dense_adam";
-  enum Input : uint8_t { kRate, kWeight, kFirstMoment, kSecondMoment, kDy, kX };
-};
-
-/// rate[1], w[K,R,S,C], m, v, dscaled, factor[K] -> dfactor[K]?
-/// This extended op is ScaleFilterGrad and then Adam on the filter, whose gradient is never stored.
-struct ScaledAdam {
-  static constexpr std::string_view kName = "scaled_adam";
-  enum Input : uint8_t { kRate, kWeight, kFirstMoment, kSecondMoment, kDscaled, kFactor };
-  enum Output : uint8_t { kDfactor };
-};
-
-/// rate[1], w, m, v, then SpectralNormGrad's inputs -> nothing
-/// This extended op is SpectralNormGrad and then Adam on the filter, whose gradient is never
-/// stored.
-struct SpectralAdam {
-  static constexpr std::string_view kName = "spectral_adam";
-  enum Input : uint8_t {
-    kRate,
-    kWeight,
-    kFirstMoment,
-    kSecondMoment,
-    kDnormed,
-    kNormed,
-    kU,
-    kV,
-    kSigma
-  };
-};
-
-using Op =
-    std::variant<Pointwise, PointwiseGrad, Multiply, Conv, ConvDataGrad, ConvFilterGrad,
-                 NormCoefficients, NormCoefficientsGrad, ScaleFilter, ScaleFilterGrad, SpectralNorm,
-                 SpectralNormGrad, InstanceNorm, InstanceNormGrad, Softmax, SoftmaxGrad, MaxPool,
-                 MaxPoolGrad, AvgPool, AvgPoolGrad, Resize, ResizeGrad, DepthToSpace, SpaceToDepth,
-                 Concat, Slice, ZeroPad, Reshape, Lstm, LstmGrad, LstmCell, DenseLstmCell,
-                 DiagonalLstm, DiagonalLstmGrad, Embedding, Attention, ArgMax, SquaredError,
-                 CrossEntropy, AdamRate, Adam, DenseAdam, ScaledAdam, SpectralAdam, Cast, BatchNorm,
-                 BatchNormGrad, LayerNorm, LayerNormGrad, Gelu, GeluGrad, SwiGlu, SwiGluGrad,
-                 Rotary, SelfAttention, SelfAttentionGrad, EmbeddingGrad, LabelCrossEntropy>;
+using Op = std::variant<
+    Pointwise, PointwiseGrad, Multiply, Conv, ConvDataGrad, ConvFilterGrad, NormCoefficients,
+    NormCoefficientsGrad, ScaleFilter, ScaleFilterGrad, SpectralNorm, SpectralNormGrad,
+    InstanceNorm, InstanceNormGrad, Softmax, SoftmaxGrad, MaxPool, MaxPoolGrad, AvgPool,
+    AvgPoolGrad, Resize, ResizeGrad, DepthToSpace, SpaceToDepth, Concat, Slice, ZeroPad, Reshape,
+    Lstm, LstmGrad, LstmCell, DenseLstmCell, DiagonalLstm, DiagonalLstmGrad, Embedding, Attention,
+    ArgMax, SquaredError, CrossEntropy, AdamRate, Adam, DenseAdam, ScaledAdam, SpectralAdam, Cast,
+    BatchNorm, BatchNormGrad, LayerNorm, LayerNormGrad, Gelu, GeluGrad, SwiGlu, SwiGluGrad, Rotary,
+    SelfAttention, SelfAttentionGrad, EmbeddingGrad, LabelCrossEntropy, AllReduce>;
 
 }  // namespace trainmark

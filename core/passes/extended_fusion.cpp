@@ -275,22 +275,28 @@ void unnormalise_in_adam(Graph&, const Links& links, Node& node) {
   if (source != nullptr) node = {SpectralAdam{}, fused_adam_inputs(node, source->inputs)};
 }
 
-}  // namespace
+using Rule = void (*)(Graph&, const Links&, Node&);
 
-// The order matters. A depthwise layer must take its own activation's derivative before the next
-// layer's data gradient claims it, and a derivative must pass a pool before it can join one.
-void fuse_extended(Graph& graph) {
-  for (const auto rule :
-       {extend_data_gradient, join_depthwise_gradients, differentiate_on_load,
-        differentiate_before_unpooling, differentiate_in_data_gradient, scale_with_activation,
-        sum_at_the_source, recompute_activation, cap_on_load, add_at_the_source, join_decoder_cell,
-        differentiate_in_adam, scale_in_adam, unnormalise_in_adam}) {
+void apply_rules(Graph& graph, std::initializer_list<Rule> rules) {
+  for (const Rule rule : rules) {
     const Links links(graph);
     for (Node& node : graph.nodes) {
       if (!node.outputs.empty() || is_update(node.op)) rule(graph, links, node);
     }
     remove_dead_code(graph);
   }
+}
+
+}  // namespace
+
+// The order matters. A depthwise layer must take its own activation's derivative before the next
+// layer's data gradient claims it, and a derivative must pass a pool before it can join one.
+void fuse_extended(Graph& graph, bool into_adam) {
+  apply_rules(graph, {extend_data_gradient, join_depthwise_gradients, differentiate_on_load,
+                      differentiate_before_unpooling, differentiate_in_data_gradient,
+                      scale_with_activation, sum_at_the_source, recompute_activation, cap_on_load,
+                      add_at_the_source, join_decoder_cell});
+  if (into_adam) apply_rules(graph, {differentiate_in_adam, scale_in_adam, unnormalise_in_adam});
 }
 
 }  // namespace trainmark

@@ -1,5 +1,7 @@
 #include "gpu_backend/nvidia/libraries.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <string>
 
@@ -101,10 +103,18 @@ void load_cublas(const LibrarySearch& search, int driver_major, Installation& in
   }
 }
 
-DynamicLibrary reopen(const LibraryState& state, Source source, const std::string& title) {
+DynamicLibrary reopen(const LibraryState& state, Source source, const std::string& title,
+                      const std::string& cure = kCure) {
   if (state.loaded()) return DynamicLibrary(platform::to_path(state.path));
-  if (state.path.empty()) throw GpuError(source, title + " is not installed", kCure);
-  throw GpuError(source, title + " cannot be loaded (" + state.error + ")", kCure);
+  if (state.path.empty()) throw GpuError(source, title + " is not installed", cure);
+  throw GpuError(source, title + " cannot be loaded (" + state.error + ")", cure);
+}
+
+std::string nccl_cure() {
+  if (platform::nvidia_system().os == platform::Os::kWindows)
+    return "NVIDIA makes it for Linux only, so run --together there or under WSL.";
+  return fmt::format("Install NVIDIA's package libnccl2, or run `pip install nvidia-nccl-cu{}`.",
+                     std::clamp(driver_cuda_version() / 1000, 12, 13));
 }
 
 /// Refuses a cuDNN that might work at first, and end the process at a later convolution.
@@ -143,6 +153,21 @@ const Installation& nvidia_installation() {
   return installation;
 }
 
+const LibraryState& nccl_library() {
+  static const LibraryState state = load(LibrarySearch().first("nccl", "2"));
+  return state;
+}
+
+std::string nccl_version() {
+  // This is the first release with ncclGetLastError. Up to 2.8 the major version counted thousands.
+  constexpr int kLeastCode = 21300;
+  int code = 0;
+  open_nvidia_library(NvidiaLibrary::kNccl).function<int (*)(int*)>("ncclGetVersion")(&code);
+  if (code < kLeastCode)
+    throw GpuError(Source::kNccl, nccl_library().path + " is older than NCCL 2.13", nccl_cure());
+  return fmt::format("{}.{}.{}", code / 10000, code / 100 % 100, code % 100);
+}
+
 DynamicLibrary open_nvidia_library(NvidiaLibrary library) {
   switch (library) {
     case NvidiaLibrary::kDriver:
@@ -153,6 +178,8 @@ DynamicLibrary open_nvidia_library(NvidiaLibrary library) {
       return open_cudnn(nvidia_installation());
     case NvidiaLibrary::kCublasLt:
       return reopen(nvidia_installation().cublas_lt, Source::kCublas, "cuBLASLt, beside cuBLAS,");
+    case NvidiaLibrary::kNccl:
+      return reopen(nccl_library(), Source::kNccl, "NCCL", nccl_cure());
     case NvidiaLibrary::kCublas:
       break;
   }

@@ -8,7 +8,7 @@
 
 namespace trainmark {
 
-enum class NvidiaLibrary : uint8_t { kDriver, kNvml, kCudnn, kCublas, kCublasLt };
+enum class NvidiaLibrary : uint8_t { kDriver, kNvml, kCudnn, kCublas, kCublasLt, kNccl };
 
 /// Opens one of NVIDIA's libraries, which no other code does. Throws GpuError.
 platform::DynamicLibrary open_nvidia_library(NvidiaLibrary library);
@@ -48,6 +48,11 @@ struct Installation {
 
 /// Finds and loads cuDNN, its parts and the cuBLAS that goes with it, on the first call.
 const Installation& nvidia_installation();
+
+/// Finds and loads NCCL on the first call. Only --together needs it.
+const LibraryState& nccl_library();
+/// Returns a version such as "2.28.9". Throws GpuError if NCCL is missing or too old.
+std::string nccl_version();
 
 /// Returns the newest CUDA that the driver runs, such as 13000 for 13.0, or 0 without a driver.
 int driver_cuda_version();

@@ -57,6 +57,7 @@ class GpuKernel final : public Kernel {
   Accesses accesses(const Arguments& arguments) const;
   /// Returns no jobs unless the node can share a launch.
   Jobs jobs(const Arguments& arguments) const;
+  bool is_collective() const { return is_one_of<AllReduce>(spec_.op); }
   bool updates_weights() const { return is_update(spec_.op); }
 
  private:

@@ -7,6 +7,8 @@
 
 namespace trainmark::gpu {
 
+class Communicator;
+
 /// These are the forms of graph that the routines handle, in fp32 and TF32.
 inline constexpr Capabilities kCapabilities{.adam_bucket_bytes = size_t{64} << 20U,
                                             .extended_fusion = true,
@@ -51,6 +53,8 @@ struct Request {
   size_t workspace_budget_bytes;
   /// Tests set this to get algorithms even where the node is too small to repay their set-up.
   bool offers_all = false;
+  /// This is null unless the backend has joined other ranks.
+  const Communicator* communicator = nullptr;
 
   const Shape& in(size_t slot) const { return spec.inputs[slot].shape; }
   const Shape& out(size_t slot) const { return spec.outputs[slot].shape; }
@@ -224,6 +228,7 @@ inline constexpr cuda::AdamSettings kAdamSettings{
 Routine routine(const SquaredError& op, const Request& r);
 Routine routine(const CrossEntropy& op, const Request& r);
 Routine routine(const LabelCrossEntropy& op, const Request& r);
+Routine routine(const AllReduce& op, const Request& r);
 Routine routine(const AdamRate& op, const Request& r);
 Routine routine(const Adam& op, const Request& r);
 Routine routine(const DenseAdam& op, const Request& r);

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "gpu_backend/communicator.h"
 #include "gpu_backend/ops/routines.h"
 
 namespace trainmark::gpu {
@@ -57,6 +58,11 @@ Routine routine(const LabelCrossEntropy& op, const Request& r) {
          mixed.out(a, LabelCrossEntropy::kDlogits), a.out<double>(LabelCrossEntropy::kLoss), extent,
          narrow(op.classes), op.loss_scale, stream.reduction()});
   }};
+}
+
+Routine routine(const AllReduce&, const Request& r) {
+  if (r.communicator == nullptr) throw UnsupportedNode("an all-reduce needs Backend::join first");
+  return r.communicator->all_reduce(r.spec.inputs);
 }
 
 Routine routine(const AdamRate& op, const Request&) {

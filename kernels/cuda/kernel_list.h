@@ -17,6 +17,7 @@
 
 #include "kernels/cuda/load_params.h"
 #include "kernels/cuda/params.h"
+#include "kernels/cuda/recurrent_params.h"
 #include "kernels/cuda/transformer_params.h"
 #include "kernels/cuda/tuning_params.h"
 

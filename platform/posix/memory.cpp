@@ -1,9 +1,14 @@
 #include "platform/memory.h"
 
+#include <fcntl.h>
+#include <fmt/format.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
+#include <system_error>
 
 #include "platform/posix/system_files.h"
 
@@ -45,7 +50,35 @@ double left_under(int resource, const char* key) {
          number_after("/proc/self/status", key).value_or(0) * kKibibyte;
 }
 
+/// Takes over the file, which may be the -1 of a call that has just failed.
+SharedMemory map_shared(int file, size_t bytes) {
+  const bool sized = file >= 0 && ftruncate(file, static_cast<off_t>(bytes)) == 0;
+  void* start =
+      sized ? mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, file, 0)
+            : MAP_FAILED;
+  if (start == MAP_FAILED) {
+    const int error = errno;
+    close(file);
+    throw std::system_error(error, std::system_category(), "cannot share memory between processes");
+  }
+  const auto release = [file, bytes](std::byte* data) {
+    munmap(data, bytes);
+    close(file);
+  };
+  return {{static_cast<std::byte*>(start), release},
+          bytes,
+          fmt::format("/proc/{}/fd/{}", getpid(), file)};
+}
+
 }  // namespace
+
+SharedMemory make_shared_memory(size_t bytes) {
+  return map_shared(memfd_create("trainmark", MFD_CLOEXEC), bytes);
+}
+
+SharedMemory open_shared_memory(const std::string& name, size_t bytes) {
+  return map_shared(open(name.c_str(), O_RDWR | O_CLOEXEC), bytes);
+}
 
 size_t machine_memory_bytes() { return static_cast<size_t>(meminfo_bytes("MemTotal:")); }
 

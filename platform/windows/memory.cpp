@@ -3,6 +3,7 @@
 #include <psapi.h>
 
 #include <algorithm>
+#include <system_error>
 
 #include "platform/memory.h"
 
@@ -35,5 +36,13 @@ size_t peak_resident_bytes() {
 
 // Windows grants large pages only at allocation, and only to a user with a special privilege.
 void prefer_large_pages(void* /*start*/, size_t /*bytes*/) {}
+
+SharedMemory make_shared_memory(size_t /*bytes*/) {
+  throw std::system_error(std::make_error_code(std::errc::not_supported), "CPU ranks need Linux");
+}
+
+SharedMemory open_shared_memory(const std::string& /*name*/, size_t bytes) {
+  return make_shared_memory(bytes);
+}
 
 }  // namespace trainmark::platform

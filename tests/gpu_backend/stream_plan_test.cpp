@@ -89,6 +89,16 @@ TEST(StreamPlan, NothingQueuesBehindAnUpdate) {
   }
 }
 
+TEST(StreamPlan, AllReducesHaveAStreamOfTheirOwn) {
+  // A gradient, its sum and its update are followed by the next gradient and its sum.
+  const auto plan = plan_streams({{writes(0)}, {writes(0)}, {reads(0)}, {writes(1)}, {writes(1)}},
+                                 {false, false, true}, 3, {false, true, false, false, true});
+  for (size_t task = 0; task < plan.size(); ++task)
+    EXPECT_EQ(plan[task].stream == 3, task == 1 || task == 4);
+  EXPECT_FALSE(predecessors(plan)[3].contains(1));
+  EXPECT_FALSE(predecessors(plan)[4].contains(2));
+}
+
 TEST(StreamPlan, RandomTasksKeepTheOrderOfEveryConflict) {
   Random random(1);
   for (int round = 0; round < 100; ++round) {

@@ -64,7 +64,7 @@ TEST(ResultJson, NamesWhatIsWrong) {
   const struct {
     const char *from, *to, *words;
   } cases[] = {
-      {"\"schema\": 1", "\"schema\": 2", "schema 2, from a newer trainmark"},
+      {"\"schema\": 1", "\"schema\": 3", "schema 3, from a newer trainmark"},
       {"\"schema\": 1,", "", "is not a trainmark result"},
       {"31.25", "\"31.25\"", "[0].tests[0].ms must be a number"},
       {"31.25", "-1", "no possible time"},

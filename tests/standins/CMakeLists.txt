@@ -59,6 +59,7 @@ standin_library(standin_cudnn libcudnn.so.9 cudnn64_9.dll
   cudnn/attention.cpp cudnn/cudnn_calls.cpp cudnn/engine_traits.cpp cudnn/execution.cpp
   cudnn/simple_planner.cpp cudnn/version.cpp)
 if(LINUX)
+  standin_library(standin_nccl libnccl.so.2 unused nccl/exchange.cpp nccl/nccl_calls.cpp)
   # This library gives Windows' memory budgets, as WSL offers them.
   standin_library(standin_wddm libdxcore.so unused wddm/wddm_calls.cpp)
 endif()

@@ -6,6 +6,8 @@
 #include "benchmarks/devices/setup.h"
 #include "benchmarks/harness.h"
 #include "benchmarks/health/health_worker.h"
+#include "benchmarks/ranks/rank_worker.h"
+#include "benchmarks/ranks/world.h"
 #include "benchmarks/worker/worker.h"
 #include "platform/terminal.h"
 #include "text/usage_error.h"
@@ -66,7 +68,9 @@ std::string diagnose_with_doctor(std::optional<int> gpu_number, int mig_device) 
 }
 
 int dispatch(const std::vector<std::string>& arguments, const Substitutes& substitutes) {
-  const HarnessHooks hooks{.diagnose = diagnose_with_doctor, .adjust_job = substitutes.adjust_job};
+  const HarnessHooks hooks{.diagnose = diagnose_with_doctor,
+                           .adjust_job = substitutes.adjust_job,
+                           .version = substitutes.rank_version.value_or(trainmark_version())};
   if (!arguments.empty() && arguments[0] == kSideArgument) {
     const auto parse = [&] { return parse_side_flags({arguments.begin() + 1, arguments.end()}); };
     return side_main(parse, hooks, substitutes.make_backend);
@@ -95,14 +99,14 @@ int fail(const std::exception& error, int code) {
   return code;
 }
 
-}  // namespace
-
-int run_command_line(int argc, char** argv, const Substitutes& substitutes) {
+int run_and_report(int argc, char** argv, const Substitutes& substitutes) {
   try {
     platform::use_utf8_streams();
     const std::vector<std::string> arguments = utf8_arguments(argc, argv);
     if (!arguments.empty() && arguments[0] == kWorkerArgument)
       return worker_main(substitutes.make_backend);
+    if (!arguments.empty() && arguments[0] == kRankWorkerArgument)
+      return rank_worker_main(substitutes.make_backend);
     if (!arguments.empty() && arguments[0] == kHealthWorkerArgument)
       return health_worker_main(substitutes.make_backend);
     if (!arguments.empty() && arguments[0] == doctor::kProbeArgument)
@@ -117,6 +121,14 @@ int run_command_line(int argc, char** argv, const Substitutes& substitutes) {
   } catch (const std::exception& error) {
     return fail(error, exit_code::kFailed);
   }
+}
+
+}  // namespace
+
+int run_command_line(int argc, char** argv, const Substitutes& substitutes) {
+  const int code = run_and_report(argc, argv, substitutes);
+  World::leave(code);
+  return code;
 }
 
 }  // namespace trainmark

@@ -15,6 +15,8 @@ struct Substitutes {
   std::function<void(Job&)> adjust_job = [](Job& /*job*/) {};
   /// If set, it sees the plan of `health` before any load starts.
   std::function<void(HealthPlan&)> adjust_health_plan;
+  /// If set, a rank tells the others that it has this version.
+  std::optional<std::string> rank_version;
 };
 
 /// Does all the work of `main`, and returns the exit code.

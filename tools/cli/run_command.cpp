@@ -23,6 +23,7 @@ namespace {
 constexpr const char* kRunExamples = R"(Examples:
   trainmark run --device gpu:1 --math fp32     one card, without TF32
   trainmark run --suite modern                 transformers, in mixed precision
+  mpirun -n 16 trainmark run --together        one model on 16 cards
   trainmark run --baseline --label good        a result to judge later runs by
   trainmark run --against good                 exit 1 if this run is slower
   trainmark run --expect-gpus 8 --json -       exit 3 if a card is gone
@@ -54,6 +55,8 @@ int run_command(const RunArguments& arguments, const HarnessHooks& hooks) {
     throw UsageError(
         "ai-benchmark's format holds the classic suite alone. Choose another --format.");
   }
+  if (arguments.output.ai_benchmark_log && arguments.options.devices.together)
+    throw UsageError("ai-benchmark's format holds one device. Give --together another --format.");
   require_output_file("--json", arguments.output.json);
   require_selector(arguments.options.devices.selector);
   if (arguments.dry) return dry_run(run, arguments);
@@ -127,10 +130,12 @@ Action define_run(Flags& flags, const HarnessHooks& hooks) {
     for (const char* flag : {"--threshold", "--minutes"})
       refuse_without(flags, flag, against || arguments->baseline, "--against or --baseline");
     refuse_without(flags, "--match", against, "--against");
-    if (against) return run_against(*arguments, flags.given("--math"), hooks);
-    fork_flags->apply_to(*arguments);
-    if (arguments->baseline) arguments->options.goal = arguments->goal;
-    return run_command(*arguments, hooks);
+    return on_all_ranks(arguments->options.devices, hooks, [&](const HarnessHooks& own) {
+      if (against) return run_against(*arguments, flags.given("--math"), own);
+      fork_flags->apply_to(*arguments);
+      if (arguments->baseline) arguments->options.goal = arguments->goal;
+      return run_command(*arguments, own);
+    });
   };
 }
 

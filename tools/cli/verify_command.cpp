@@ -149,12 +149,17 @@ Action define_verify(Flags& flags, const HarnessHooks& hooks) {
   flags.add_list("--expected", options->expected_files, "FILE ...",
                  "Files of expected values, at any size");
   add_device_flags(flags, options->devices);
+  add_together_flag(flags, options->devices);
   add_format_flag(flags, output->format);
   add_json_flag(flags, output->json);
   flags.set_footer(R"(Examples:
   trainmark verify --device gpu --math fp32    a card, at the tight tolerances
   trainmark verify 5-train vgg-16              a full-size case and a small one)");
-  return [options, output, &hooks] { return verify_command(*options, *output, hooks); };
+  return [options, output, &hooks] {
+    return on_all_ranks(options->devices, hooks, [&](const HarnessHooks& own) {
+      return verify_command(*options, *output, own);
+    });
+  };
 }
 
 }  // namespace trainmark

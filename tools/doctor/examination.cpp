@@ -51,6 +51,10 @@ class Examination {
     }
     if (!chain_.driver.cards.empty()) std::ranges::for_each(check_health(chain_), report_);
     if (card_present(chain_)) std::ranges::for_each(check_gpu_conditions(chain_), report_);
+    if (!chain_.machine.windows()) {
+      std::ranges::for_each(check_collectives(probes_.collectives(!chain_.driver.cards.empty())),
+                            report_);
+    }
     std::ranges::for_each(check_cpu(chain_.machine), report_);
     if (depth < Depth::kWithLearning) return;
     if (chain_.machine.has_cpu_backend) devices.emplace_back();

@@ -139,6 +139,17 @@ struct LibraryFacts {
   std::string old_cudnn;
 };
 
+/// Holds what was found of the two libraries that only --together needs.
+struct CollectiveFacts {
+  ProbeStatus probe;
+  /// Each version is empty if its library is missing or unfit.
+  std::string mpi_version, mpi_path;
+  std::string nccl_version;
+  LibraryState nccl;
+  /// These say what is wrong with NCCL, and how to get one that works.
+  std::string nccl_problem, nccl_cure;
+};
+
 struct MemoryNeed {
   std::string case_id;
   bool training = false;
@@ -184,6 +195,8 @@ class Probes {
   virtual DriverFacts driver() = 0;
   virtual HealthFacts health() = 0;
   virtual LibraryFacts libraries() = 0;
+  /// It looks for NCCL only if `with_nccl` is set, since that is a large library.
+  virtual CollectiveFacts collectives(bool with_nccl) = 0;
   virtual TrialFacts trial(const CardFacts& card) = 0;
   virtual LoadFacts load(const CardFacts& card) = 0;
   /// Trains on the CPU if `card` is empty.

@@ -5,7 +5,7 @@
 //   SpectralNorm       v = unit(u W), u = unit(W v), normed = W / (u . W v)
 //   Adam               w -= rate * m / (sqrt(v) + epsilon), after m and v take in the gradient
 //
-// core/ops/ops.h gives their gradients. The plain versions are reference::compute, in norms.cpp and
+// core/ops/ gives their gradients. The plain versions are reference::compute, in norms.cpp and
 // elementwise.cpp of tests/support/reference/.
 #include "kernels/cpu/simd/kernel.h"
 
@@ -25,14 +25,15 @@ float normalise(float* v, int64_t count) {
   return length;
 }
 
-void adam(float rate, const Arguments& a, size_t tensor, Span vectors, int64_t count) {
+void adam(const Adam& op, const Arguments& a, size_t tensor, Span vectors, int64_t count) {
+  const float rate = *a.in(Adam::kRate), factor = 1 / op.loss_scale;
   float* w = a.updated(Adam::slot(tensor, Adam::kWeight));
   float* m = a.updated(Adam::slot(tensor, Adam::kFirstMoment));
   float* v = a.updated(Adam::slot(tensor, Adam::kSecondMoment));
   const float* g = a.in(Adam::slot(tensor, Adam::kGradient));
   const auto constant = [](double value) { return splat(static_cast<float>(value)); };
   for (int64_t i = vectors.begin * kLanes; i < vectors.end * kLanes; i += kLanes) {
-    const Vec gradient = load(g + i);
+    const Vec gradient = load(g + i) * splat(factor);
     const Vec mean =
         hn::MulAdd(constant(kAdamBeta1), load(m + i), constant(1 - kAdamBeta1) * gradient);
     const Vec square = hn::MulAdd(constant(kAdamBeta2), load(v + i),
@@ -176,12 +177,12 @@ KernelPtr make(const AdamRate& op, const KernelSpec&) {
   });
 }
 
-KernelPtr make(const Adam&, const KernelSpec& spec) {
-  return kernel([types = spec.inputs](const Arguments& a) {
+KernelPtr make(const Adam& op, const KernelSpec& spec) {
+  return kernel([op, types = spec.inputs](const Arguments& a) {
     for (size_t tensor = 0; tensor < Adam::tensor_count(types.size()); ++tensor) {
       const int64_t count = types[Adam::slot(tensor, Adam::kWeight)].elements();
       parallel_spans(ceil_div(count, kLanes), kLanes,
-                     [&](Span vectors) { adam(*a.in(Adam::kRate), a, tensor, vectors, count); });
+                     [&](Span vectors) { adam(op, a, tensor, vectors, count); });
     }
   });
 }

@@ -158,9 +158,10 @@ KernelPtr make(const AdamRate& op, const KernelSpec& spec);
 KernelPtr make(const Adam& op, const KernelSpec& spec);
 
 /// The CPU does not declare extended fusion, so require_supported refuses these ops before here.
-template <OneOf<DenseLstmCell, DenseAdam, ScaledAdam, SpectralAdam> Extended>
-KernelPtr make(const Extended& /*op*/, const KernelSpec& /*spec*/) {
-  throw std::logic_error("the CPU has no kernel for " + std::string(Extended::kName));
+/// The backend itself runs an all-reduce.
+template <OneOf<DenseLstmCell, DenseAdam, ScaledAdam, SpectralAdam, AllReduce> Other>
+KernelPtr make(const Other& /*op*/, const KernelSpec& /*spec*/) {
+  throw std::logic_error("the CPU has no kernel for " + std::string(Other::kName));
 }
 
 }  // namespace trainmark::cpu::TRAINMARK_ISA

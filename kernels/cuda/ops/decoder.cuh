@@ -11,6 +11,7 @@
 
 #include "kernels/cuda/ops/lstm.cuh"
 #include "kernels/cuda/ops/softmax.cuh"
+#include "kernels/cuda/recurrent_params.h"
 
 namespace trainmark::cuda {
 

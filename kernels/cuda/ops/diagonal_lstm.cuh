@@ -11,6 +11,7 @@
 
 #include "kernels/cuda/common/activation.cuh"
 #include "kernels/cuda/common/indexing.cuh"
+#include "kernels/cuda/recurrent_params.h"
 
 namespace trainmark::cuda {
 

@@ -107,6 +107,9 @@ void compute(const SquaredError&, const Arrays& in, Arrays& out) {
   }
 }
 
+// The reference is a single rank.
+void compute(const AllReduce&, Arrays&, Arrays&) {}
+
 void compute(const AdamRate& op, Arrays& in, Arrays& out) {
   const double t = ++in[AdamRate::kStep][0];
   out[AdamRate::kRate][0] =

@@ -21,6 +21,7 @@ void compute(const PointwiseGrad& op, const Arrays& in, Arrays& out);
 void compute(const Multiply& op, const Arrays& in, Arrays& out);
 void compute(const Cast& op, const Arrays& in, Arrays& out);
 void compute(const SquaredError& op, const Arrays& in, Arrays& out);
+void compute(const AllReduce& op, Arrays& in, Arrays& out);
 void compute(const AdamRate& op, Arrays& in, Arrays& out);
 void compute(const Adam& op, Arrays& in, Arrays& out);
 void compute(const DenseAdam& op, Arrays& in, Arrays& out);

@@ -32,6 +32,7 @@ class WrappedBackend : public Backend {
   std::unique_ptr<Kernel> prepare(const KernelSpec& spec) override {
     return std::make_unique<Wrapper>(real_->prepare(spec), spec);
   }
+  void join(Ranks& ranks) override { real_->join(ranks); }
   size_t free_bytes() override { return real_->free_bytes(); }
   Capabilities capabilities() const override { return real_->capabilities(); }
   Buffer allocate(size_t bytes) override { return real_->allocate(bytes); }

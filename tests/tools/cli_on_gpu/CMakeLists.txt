@@ -26,6 +26,7 @@ target_compile_definitions(gpu_command_test PRIVATE CARD="${card}"
                            FAULTY_EXECUTABLE="$<TARGET_FILE:trainmark-faulty>"
                            IMPATIENT_EXECUTABLE="$<TARGET_FILE:trainmark-impatient>"
                            STANDINS_FOLDER="${PROJECT_BINARY_DIR}/standins"
+                           SOURCE_FOLDER="${PROJECT_SOURCE_DIR}"
                            TOOLS_FOLDER="${PROJECT_SOURCE_DIR}/tools")
 
 set(discovery TEST_PREFIX gpu_command/ DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 120)

@@ -232,7 +232,7 @@ TEST_F(FullHealth, RaisesNoAlarmInTwoHundredNoisyRunsOfPairsOfTenModels) {
   }
 }
 
-TEST_F(FullHealth, VerifiesAndTimesThreeTrainingTests) {
+TEST_F(FullHealth, VerifiesAndTimesItsTrainingTests) {
   const Checked checked = check("rtx3090", "", "", TRAINMARK_EXECUTABLE);
   EXPECT_THAT(checked, ExitsWith(0));
   for (const char* test : {"1-small", "8-small", "17-small"})

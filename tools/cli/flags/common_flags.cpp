@@ -56,6 +56,10 @@ void add_machine_flag(Flags& flags) {
       });
 }
 
+void add_together_flag(Flags& flags, DeviceRequest& request) {
+  flags.add_switch("--together", request.together, "One model on all cards, or on all MPI ranks");
+}
+
 void add_identify_flag(Flags& flags, bool& identify) {
   flags.add_switch("--identify", identify, "Record the host name, and each card's index and UUID");
 }

@@ -24,6 +24,7 @@ void add_json_flag(Flags& flags, std::string& file);
 /// Adds --machine, which sets TRAINMARK_MACHINE so that the flag and the variable cannot disagree.
 void add_machine_flag(Flags& flags);
 void add_identify_flag(Flags& flags, bool& identify);
+void add_together_flag(Flags& flags, DeviceRequest& request);
 /// Adds --device, --expect-gpus and --threads.
 void add_device_choice_flags(Flags& flags, DeviceRequest& request);
 /// Adds those three, and a flag for each of the BackendOptions.

@@ -67,6 +67,7 @@ void add_output_flags(Flags& flags, RunOutput& output) {
 void add_run_flags(Flags& flags, RunArguments& arguments) {
   RunOptions& options = arguments.options;
   add_device_flags(flags, options.devices);
+  add_together_flag(flags, options.devices);
   add_test_flags(flags, options);
   add_timing_flags(flags, options);
   add_resizing_flags(flags, options.resizing);

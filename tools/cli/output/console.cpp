@@ -1,6 +1,7 @@
 #include "tools/cli/output/console.h"
 
 #include "benchmarks/devices/setup.h"
+#include "benchmarks/ranks/follower.h"
 #include "tools/cli/exit_codes.h"
 #include "tools/cli/output/check_text.h"
 #include "tools/cli/output/live_table.h"
@@ -48,6 +49,13 @@ void say_with_advice(std::string_view kind, std::string_view text) {
 
 std::string device_summary(const Device& device) {
   return printable(device_summary(result_heading(device)));
+}
+
+int on_all_ranks(const DeviceRequest& request, const HarnessHooks& hooks,
+                 const std::function<int(const HarnessHooks&)>& command) {
+  if (!request.together) return command(hooks);
+  Console console;
+  return lead_or_follow(hooks, console, command);
 }
 
 int exit_code_for(Conclusion conclusion) {

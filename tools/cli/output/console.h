@@ -28,6 +28,10 @@ void say_with_advice(std::string_view kind, std::string_view text);
 /// Returns a line such as "gpu:0: NVIDIA H100, 79.2 GiB, tf32, driver 580.65.06, cuDNN 9.19.0".
 std::string device_summary(const Device& device);
 
+/// Runs the command, and with --together does so in the leading rank alone.
+int on_all_ranks(const DeviceRequest& request, const HarnessHooks& hooks,
+                 const std::function<int(const HarnessHooks&)>& command);
+
 int exit_code_for(Conclusion conclusion);
 
 }  // namespace trainmark

@@ -15,10 +15,12 @@ inline Json heading_json(const Result& heading) {
   const DeviceIdentity& identity = heading.device;
   Json device = {{"kind", identity.kind}, {"name", identity.name}, {"id", identity.id}};
   if (!identity.pci.empty()) device["pci"] = identity.pci;
-  return {{"version", heading.version},
-          {"device", std::move(device)},
-          {"selector", heading.selector},
-          {"setup", heading.setup}};
+  Json json = {{"version", heading.version},
+               {"device", std::move(device)},
+               {"selector", heading.selector},
+               {"setup", heading.setup}};
+  if (heading.ranks > 0) json["ranks"] = heading.ranks;
+  return json;
 }
 
 inline Json outcome_json(const TestResult& test) {

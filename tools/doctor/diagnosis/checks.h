@@ -60,6 +60,8 @@ Check check_learning(const Chain& chain, const std::optional<CardFacts>& card,
 std::vector<Check> check_health(const Chain& chain);
 /// Warns of what would slow a GPU down. It reports no faults.
 std::vector<Check> check_gpu_conditions(const Chain& chain);
+/// Says which MPI and NCCL there are, or how to get them. Their lack is no fault.
+std::vector<Check> check_collectives(const CollectiveFacts& facts);
 /// Describes the processor, and warns of what would slow it down.
 std::vector<Check> check_cpu(const MachineFacts& machine);
 

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
+#include "benchmarks/ranks/mpi.h"
 #include "gpu_backend/nvidia/requirements.h"
+#include "text/wording.h"
 #include "tools/doctor/diagnosis/evidence.h"
 
 namespace trainmark::doctor {
@@ -167,6 +169,30 @@ std::vector<Check> check_libraries(const Chain& chain) {
     if (checks.back().status == Status::kFault) return checks;
   }
   if (chain.libraries.installed.cublas.loaded()) checks.push_back(check_nvrtc(chain));
+  return checks;
+}
+
+std::vector<Check> check_collectives(const CollectiveFacts& facts) {
+  if (facts.probe.failed()) {
+    return {
+        warning("MPI and NCCL",
+                lost_probe(facts.probe, "Install that library again. Only --together needs it."))};
+  }
+  std::vector<Check> checks{{.name = "MPI", .found = facts.mpi_version + ", " + facts.mpi_path}};
+  if (facts.mpi_version.empty()) {
+    checks[0].found =
+        fmt::format("none, which only --together across nodes or CPUs needs. {}", kHowToGetMpi);
+  }
+  if (!facts.nccl_version.empty()) {
+    checks.push_back(
+        {.name = "NCCL", .found = facts.nccl_version + ", " + whereabouts(facts.nccl)});
+  } else if (!facts.nccl.path.empty()) {
+    checks.push_back(warning("NCCL", {facts.nccl_problem, facts.nccl_cure}));
+  } else if (!facts.nccl_problem.empty()) {
+    checks.push_back(
+        {.name = "NCCL",
+         .found = "none, which only --together needs. " + without_full_stop(facts.nccl_cure)});
+  }
   return checks;
 }
 

@@ -12,7 +12,15 @@
 
 namespace trainmark::doctor {
 
-enum class Subject : uint8_t { kDriver, kHealth, kLibraries, kTrial, kLoad, kLearning };
+enum class Subject : uint8_t {
+  kDriver,
+  kHealth,
+  kLibraries,
+  kCollectives,
+  kTrial,
+  kLoad,
+  kLearning
+};
 
 /// A probe answers this with that subject's facts: so far as its progress, and whole as its
 /// outcome.
@@ -20,6 +28,7 @@ struct ProbeRequest {
   Subject subject = Subject::kDriver;
   /// This names the GPU of kTrial, kLoad and kLearning. It is empty for the CPU.
   std::string uuid;
+  bool with_nccl = false;
 };
 
 namespace {
@@ -80,6 +89,9 @@ class ChildProbes : public Probes {
   DriverFacts driver() override { return ask<DriverFacts>({Subject::kDriver}); }
   HealthFacts health() override { return ask<HealthFacts>({Subject::kHealth}); }
   LibraryFacts libraries() override { return ask<LibraryFacts>({Subject::kLibraries}); }
+  CollectiveFacts collectives(bool with_nccl) override {
+    return ask<CollectiveFacts>({.subject = Subject::kCollectives, .with_nccl = with_nccl});
+  }
   TrialFacts trial(const CardFacts& card) override {
     return ask<TrialFacts>({Subject::kTrial, card.uuid});
   }
@@ -136,6 +148,11 @@ int probe_main(const BackendFactory& make_backend) {
       break;
     case Subject::kLibraries:
       answer<LibraryFacts>(gather_libraries);
+      break;
+    case Subject::kCollectives:
+      answer<CollectiveFacts>([&](CollectiveFacts& facts, const Announce& announce) {
+        gather_collectives(request.with_nccl, facts, announce);
+      });
       break;
     case Subject::kTrial:
       // In TF32, a sound card might miss a known answer through rounding.

@@ -7,12 +7,14 @@
 #include <sstream>
 
 #include "benchmarks/devices/device.h"
+#include "benchmarks/ranks/mpi.h"
 #include "gpu_backend/loads/gpu_loads.h"
 #include "gpu_backend/nvidia/errors.h"
 #include "gpu_backend/nvidia/library_search.h"
 #include "gpu_backend/nvidia/nvml.h"
 #include "platform/environment.h"
 #include "platform/utf8.h"
+#include "text/usage_error.h"
 #include "tools/doctor/probes/schedulers.h"
 
 // The few calls to the driver and cuBLAS are typed here, so that a build without their headers can
@@ -208,6 +210,26 @@ void gather_libraries(LibraryFacts& facts, const Announce& announce) {
   std::array<int, 3> version{};
   for (int part = 0; part < 3; ++part) call(cublas, "cublasGetProperty", part, &version[part]);
   facts.cublas_version = fmt::format("{}.{}.{}", version[0], version[1], version[2]);
+}
+
+void gather_collectives(bool with_nccl, CollectiveFacts& facts, const Announce& announce) {
+  announce("loading MPI");
+  try {
+    const std::unique_ptr<Mpi> mpi = open_mpi_library();
+    facts.mpi_path = mpi->path();
+    facts.mpi_version = mpi->version();
+  } catch (const UsageError&) {
+    facts.mpi_path.clear();
+  }
+  if (!with_nccl) return;
+  announce("loading NCCL");
+  facts.nccl = nccl_library();
+  try {
+    facts.nccl_version = nccl_version();
+  } catch (const GpuError& error) {
+    facts.nccl_problem = error.cause;
+    facts.nccl_cure = error.cure;
+  }
 }
 
 void load_card(const GpuInfo& card, LoadFacts& facts, const Announce& announce) {

@@ -17,10 +17,11 @@ using Announce = std::function<void(std::string_view step)>;
 
 MachineFacts machine_facts();
 
-/// These three need no CUDA toolkit to build.
+/// These four need no CUDA toolkit to build.
 void gather_driver(DriverFacts& facts, const Announce& announce);
 void gather_health(HealthFacts& facts, const Announce& announce);
 void gather_libraries(LibraryFacts& facts, const Announce& announce);
+void gather_collectives(bool with_nccl, CollectiveFacts& facts, const Announce& announce);
 
 void run_trials(Backend& backend, TrialFacts& facts, const Announce& announce);
 

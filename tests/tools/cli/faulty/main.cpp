@@ -1,6 +1,7 @@
 // This build of trainmark shrinks every test to milliseconds, so that a whole run fits in a test.
 // The test that $FAULT_CASE names runs and checks the case 8-small, with $FAULT in its kernels.
 // For `health`, $FAULT_CASE names a stage, which is "check" or "soak".
+// Under mpirun only rank $FAULT_RANK has the fault, and $PATIENCE is the watchdog's limit.
 
 #include <fmt/format.h>
 #include <unistd.h>
@@ -19,7 +20,15 @@
 namespace trainmark {
 namespace {
 
-std::string fault() { return platform::environment_variable("FAULT").value_or(""); }
+std::string fault() {
+  using platform::environment_variable;
+  if (const auto rank = environment_variable("FAULT_RANK");
+      rank && environment_variable("OMPI_COMM_WORLD_RANK") != rank &&
+      environment_variable("PMI_RANK") != rank) {
+    return "";
+  }
+  return environment_variable("FAULT").value_or("");
+}
 
 bool is_target(const std::string& name) {
   return platform::environment_variable("FAULT_CASE") == name;
@@ -33,6 +42,9 @@ void stop_working(const std::string& how) {
     std::_Exit(0);
   }
   if (how == "stall") fmt::print(stderr, "process {} has stalled\n", getpid());
+  if (how == "stop") std::raise(SIGSTOP);
+  if (how == "stop_supervisor") kill(getppid(), SIGSTOP);
+  if (how == "kill_supervisor") kill(getppid(), SIGKILL);
   if (how == "hang" || how == "stall") pause();
   if (how == "spin") {
     for (const Stopwatch watch; watch.seconds() < 600;) {
@@ -47,6 +59,8 @@ class FaultyKernel final : public WrappedKernel {
 
   void run(const Arguments& arguments) override {
     stop_working(fault_);
+    if (fault_ == "late_drift" && runs_ >= 2 && std::holds_alternative<Adam>(spec_.op))
+      arguments.updated(Adam::slot(0, Adam::kWeight))[0] += 1e-3F;
     if (fault_ == "no_update" && std::holds_alternative<Adam>(spec_.op)) return;
     WrappedKernel::run(arguments);
     ++runs_;
@@ -75,8 +89,12 @@ class FaultyBackend final : public WrappedBackend<FaultyKernel> {
 
 void shrink(Job& job) {
   if (job.timing) job.timing = TimingRule{0, job.timing->min_steps, 0, 0};
+  if (const auto seconds = platform::environment_variable("PATIENCE"))
+    job.limits = {.idle_seconds = std::stod(*seconds), .slowest_step_factor = 0};
   if (!is_target(job.name)) {
-    job.workload = {.network = "srcnn", .mode = CaseMode::kInference, .sample = {8, 8, 3}};
+    job.workload = {.network = "srcnn",
+                    .mode = job.together ? CaseMode::kTraining : CaseMode::kInference,
+                    .sample = {8, 8, 3}};
     job.expected.reset();
     return;
   }
@@ -101,6 +119,7 @@ void shrink_health(HealthPlan& plan) {
 int main(int argc, char** argv) {
   using namespace trainmark;
   Substitutes substitutes{.adjust_job = shrink, .adjust_health_plan = shrink_health};
+  if (fault() == "version") substitutes.rank_version = "0.0.1";
   // A worker's last argument is its job's name.
   if (is_target(argv[argc - 1])) {
     substitutes.make_backend = [](const Device& device, TuningListener* /*listener*/) {

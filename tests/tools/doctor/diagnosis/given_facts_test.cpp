@@ -56,6 +56,7 @@ class GivenFacts : public Probes {
     return was_tried && health_after_trial ? *health_after_trial : chain.health;
   }
   LibraryFacts libraries() override { return chain.libraries; }
+  CollectiveFacts collectives(bool /*with_nccl*/) override { return {}; }
   TrialFacts trial(const CardFacts& /*card*/) override {
     was_tried = true;
     return tried;

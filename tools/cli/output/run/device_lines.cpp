@@ -87,6 +87,7 @@ std::string why_no_score(const Result& result) {
   }
   if (!failed.empty()) return fmt::format("{} failed", fmt::join(failed, ", "));
   if (!result.finished) return "the run was interrupted";
+  if (result.ranks > 0) return "a score is that of one device";
   if (std::ranges::any_of(result.tests, at_another_size)) return "scores need the standard inputs";
   if (std::ranges::any_of(result.tests, at_another_batch))
     return "scores need the standard batch sizes";
@@ -151,11 +152,12 @@ std::string device_summary(const Result& result) {
   if (const std::string threads = result.setup_value("threads"); !threads.empty())
     text += fmt::format(", {} thread{}", threads, threads == "1" ? "" : "s");
   const std::pair<const char*, const char*> facts[] = {
-      {"math", ""},          {"instructions", ""}, {"onednn", "oneDNN "},
-      {"driver", "driver "}, {"cudnn", "cuDNN "},  {"cublas", "cuBLAS "}};
+      {"math", ""},        {"instructions", ""},  {"onednn", "oneDNN "}, {"driver", "driver "},
+      {"cudnn", "cuDNN "}, {"cublas", "cuBLAS "}, {"nccl", "NCCL "},     {"mpi", ""}};
   for (const auto& [key, title] : facts) {
     if (result.setup.contains(key)) text += fmt::format(", {}{}", title, result.setup.at(key));
   }
+  if (result.ranks > 0) return text + "; the figures are each rank's";
   if (result.runtime != kOwnRuntime) return text;
   for (const std::string& reason : result.nonstandard) {
     if (is_limit_on_the_cpu(reason)) text += "; " + reason;

@@ -75,7 +75,9 @@ void RunPrinter::on_device_end(const Result& result) {
   }
   if (log_ != nullptr) print_now(log_, ai_benchmark_scores(result));
   if (text_ != nullptr) {
-    print_now(text_, device_ending(result, planned_results_, TableFormat::kText, width_));
+    Result placed = result;
+    placed.rank_places = rank_places_;
+    print_now(text_, device_ending(placed, planned_results_, TableFormat::kText, width_));
     return;
   }
   for (const std::string& line : caveats(result, planned_results_)) print_line(stderr, line);

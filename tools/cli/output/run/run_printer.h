@@ -19,6 +19,7 @@ class RunPrinter : public RunListener {
 
   void on_run_begin(const std::vector<Job>& jobs, const std::vector<Result>& results) override;
   void on_device_begin(const Result& result) override;
+  void on_ranks(const std::vector<std::string>& places) override { rank_places_ = places; }
   void on_round(int round) override;
   void on_test(const TestResult& test) override;
   void on_device_end(const Result& result) override;
@@ -42,6 +43,7 @@ class RunPrinter : public RunListener {
   /// These are the run's results and each device's tests, as they were before any had run.
   std::vector<Result> planned_results_;
   std::vector<TestResult> planned_tests_;
+  std::vector<std::string> rank_places_;
   bool first_device_ = true;
   std::optional<TestTable> table_;
   std::optional<TestResult> logged_last_;

@@ -7,6 +7,7 @@
 #include "results/side_by_side.h"
 #include "text/fitting.h"
 #include "tools/cli/output/run/device_lines.h"
+#include "tools/cli/output/run/scaling_text.h"
 #include "tools/cli/output/run/test_rows.h"
 
 namespace trainmark {
@@ -64,14 +65,15 @@ std::string render_run(std::vector<Result> run, TableFormat format, size_t width
 std::string device_ending(const Result& result, const std::vector<Result>& run, TableFormat format,
                           size_t width) {
   std::string text;
-  for (const auto& lines : {load_lines(result), score_lines(result), caveats(result, run)}) {
+  for (const auto& lines :
+       {load_lines(result), scaling_lines(result), score_lines(result), caveats(result, run)}) {
     for (const std::string& each : lines) {
       // In Markdown each line is a paragraph.
       if (text.empty() || format == TableFormat::kMarkdown) text += "\n";
       text += line(each, format, width);
     }
   }
-  return text;
+  return scaling_table(result, format, width) + text;
 }
 
 std::string run_ending(const std::vector<Result>& run, TableFormat format, size_t width) {

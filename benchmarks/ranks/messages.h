@@ -1,0 +1,93 @@
+#pragma once
+
+// These are all the messages of --together, which Codec encodes. The leader sends a follower an
+// Order and gets Reports. Either sends its own worker a RankJob and gets WorkerMessages. Before all
+// that a follower sends its version as plain text, which no later trainmark may change.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "benchmarks/worker/job.h"
+
+namespace trainmark {
+
+struct RankJob {
+  Job job;
+  int rank = 0, ranks = 1;
+  /// The ranks divide the job's batch among them. Otherwise each has a whole one.
+  bool splits_batch = false;
+};
+
+struct SharedBucket {
+  std::string name;
+  size_t bytes = 0;
+};
+
+/// A worker sends one of the three at a time. It follows a contribution with a barrier, and is
+/// released with every rank's. At any other barrier it waits for its all-reduces.
+struct WorkerMessage {
+  std::optional<Progress> progress;
+  std::optional<std::string> contribution;
+  std::optional<SharedBucket> all_reduce;
+};
+
+/// Tells the leader where a follower runs.
+struct Greeting {
+  std::string host;
+  std::vector<int> hardware_threads;
+};
+
+/// Holds the leader's DeviceRequest, as it applies to one rank.
+struct RankRequest {
+  std::string selector, suite;
+  int expected_gpus = 0;
+  std::optional<int> threads;
+  BackendOptions options;
+  /// This is the rank's number on its node. It is empty without a launcher.
+  std::optional<int> local_rank;
+  /// This many ranks may run on the rank's cores, itself included.
+  int sharers = 1;
+};
+
+struct RankDevice {
+  Device device;
+  std::string host, id, nccl_version;
+};
+
+struct RankStatus {
+  Progress progress;
+  std::optional<std::string> contribution;
+  /// It is set once the worker has gone.
+  std::optional<Outcome> outcome;
+  /// The worker died or hung, so the outcome is its supervisor's account.
+  bool lost = false;
+};
+
+struct Order {
+  enum Kind : uint8_t { kGreet, kChooseDevice, kStart, kRelease, kStop };
+  Kind kind = kStop;
+  /// Numbers the job, so that a late report is not taken for the next one's.
+  int job_number = 0;
+  std::optional<RankRequest> request;
+  std::optional<RankJob> job;
+  std::string line;
+};
+
+struct Report {
+  int job_number = 0;
+  RankStatus status;
+  /// One of these two answers kChooseDevice.
+  std::optional<RankDevice> device;
+  std::string problem;
+};
+
+/// The workers gather this after the check, and after each block of steps.
+struct RankReading {
+  Observation seen;
+  std::vector<double> seconds;
+  bool finite = true;
+  size_t weight_hash = 0;
+};
+
+}  // namespace trainmark

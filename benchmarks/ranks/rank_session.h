@@ -1,0 +1,16 @@
+#pragma once
+
+#include "benchmarks/ranks/messages.h"
+#include "benchmarks/worker/session.h"
+
+namespace trainmark {
+
+/// Checks and times one rank's part of a test. Every rank does this at once. They decide from the
+/// same gathered numbers, so all stop at the same step, and all or none throw WrongNumbers.
+void train_together(const RankJob& job, Backend& backend, Ranks& ranks,
+                    const ProgressReport& report, Outcome& outcome);
+
+/// Returns the bus bandwidth of an all-reduce in GB/s, as nccl-tests defines it.
+double bus_bandwidth(size_t bytes, double seconds, int ranks);
+
+}  // namespace trainmark
