@@ -39,8 +39,8 @@ function(build_quickly)
     target_precompile_headers(trainmark_${name} REUSE_FROM trainmark_models)
   endforeach()
   # An object file has room for 10 MB of section names. Unless the variant's functions are inlined,
-  # these two need more.
-  foreach(name core gpu_backend)
+  # these need more.
+  foreach(name core gpu_backend models)
     target_compile_options(trainmark_${name} PRIVATE -O1)
   endforeach()
   set_target_properties(trainmark_core trainmark_gpu_backend PROPERTIES UNITY_BUILD ON

@@ -8,6 +8,7 @@
 // tests/support/reference/windows.cpp.
 #include "kernels/cpu/matmul/blocked_gemm.h"
 
+#include "kernels/cpu/matmul/gemm.h"
 #include "kernels/cpu/matmul/microkernel.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -17,7 +18,7 @@ namespace {
 /// Two blocks of b must fit the second-level cache, which is 1 MiB or more beside AVX-512.
 constexpr int64_t kBlockFloats = kLanes == 16 ? 72 << 10 : 48 << 10;
 /// A block of c stays in the third-level cache, and has enough rows to repay packing b.
-constexpr int64_t kMostRows = 1056, kLeastRows = 192;
+constexpr int64_t kMostRows = 1584, kLeastRows = 192;
 constexpr int64_t kPieceRows = 16, kSlices = 4, kLinesInARun = kPanel / kLineFloats;
 
 /// Lists what one call of the microkernel does on the side, a cache line in each round. A run is
@@ -349,7 +350,8 @@ BlockedGemm::BlockedGemm(const Operand& a, const Operand& b, Workspace& workspac
   const int64_t wanted = ceil_div(6LL * thread_count(), ceil_div(cols_, col_block_));
   const int64_t unit = a.transposed ? kPanel : kTileRows;
   const int64_t row_blocks =
-      std::max(ceil_div(rows_, kMostRows), std::min(wanted, rows_ / kLeastRows));
+      std::max(ceil_div(rows_, kMostRows),
+               std::min(wanted, rows_ / (b.transposed ? 2 * kLeastRows : kLeastRows)));
   if (a.transposed) {
     parts_ = std::clamp<int64_t>(depth_ / (4 * most_depth), 1, ceil_div(wanted, row_blocks));
   }
@@ -400,16 +402,7 @@ void BlockedGemm::run(const float* a, const float* b, float* c, const Epilogue& 
     if (block_at(blocks.begin).rows.size() > 0)
       Pipeline(*this, {a, b, c, a_sums, epilogue}, memory).run(blocks);
   });
-  if (parts_ == 1) return;
-  const float* partial = partial_.in(memory.workspace);
-  parallel_spans(rows_, cols_ * parts_, [&](Span rows) {
-    for (int64_t part = 0; part + 1 < parts_; ++part) {
-      const float* from = partial + part * partial_.stride;
-      add_scaled(from + rows.begin * cols_, 1, c + rows.begin * cols_, rows.size() * cols_);
-      if (a_sums != nullptr)
-        add_scaled(from + rows_ * cols_ + rows.begin, 1, a_sums + rows.begin, rows.size());
-    }
-  });
+  add_parts(partial_, parts_, rows_, cols_, c, a_sums, memory.workspace);
 }
 
 }  // namespace trainmark::cpu::TRAINMARK_ISA

@@ -10,6 +10,19 @@
 HWY_BEFORE_NAMESPACE();
 namespace trainmark::cpu::TRAINMARK_ISA {
 
+void add_parts(Region partial, int64_t parts, int64_t rows, int64_t cols, float* result,
+               float* row_sums, void* workspace) {
+  if (parts == 1) return;
+  parallel_spans(rows, cols * parts, [&](Span span) {
+    for (int64_t part = 1; part < parts; ++part) {
+      const float* from = partial.in(workspace, part - 1);
+      add_scaled(from + span.begin * cols, 1, result + span.begin * cols, span.size() * cols);
+      if (row_sums != nullptr)
+        add_scaled(from + rows * cols + span.begin, 1, row_sums + span.begin, span.size());
+    }
+  });
+}
+
 ColumnGemm::ColumnGemm(int64_t a_cols, const Im2col& b, Workspace& workspace)
     : a_(b.rows(), a_cols), b_(b) {
   // A block of the result stays in the second-level cache while the rows pass by.
@@ -43,15 +56,7 @@ void ColumnGemm::run(const float* a, const float* b, float* result, float* a_sum
               block(a_cols, a_block_, task / b_blocks % a_blocks), block(b_cols, b_block_, b_index),
               to, a_sums != nullptr && b_index == 0 ? sums : nullptr, memory);
   });
-  if (parts_ == 1) return;
-  parallel_spans(a_cols, b_cols * parts_, [&](Span span) {
-    for (int64_t part = 1; part < parts_; ++part) {
-      const float* from = partial_.in(memory.workspace, part - 1);
-      add_scaled(from + span.begin * b_cols, 1, result + span.begin * b_cols, span.size() * b_cols);
-      if (a_sums != nullptr)
-        add_scaled(from + size + span.begin, 1, a_sums + span.begin, span.size());
-    }
-  });
+  add_parts(partial_, parts_, a_cols, b_cols, result, a_sums, memory.workspace);
 }
 
 void ColumnGemm::run_block(const float* a, const float* b, Span rows, Span a_cols, Span b_cols,

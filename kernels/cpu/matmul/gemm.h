@@ -51,6 +51,12 @@ class RowGemm {
   ThreadRegion gathered_;
 };
 
+/// Finishes a product whose depth was summed in parts. The first part is in `result` and
+/// `row_sums`, which may be null, and each copy of `partial` holds another's [rows, cols] and then
+/// its [rows].
+void add_parts(Region partial, int64_t parts, int64_t rows, int64_t cols, float* result,
+               float* row_sums, void* workspace);
+
 /// Computes result = transposed(a) * b, which is a sum over rows, as a weight's gradient is.
 class ColumnGemm {
  public:

@@ -20,6 +20,7 @@
 #if __has_include(<nccl.h>)
 #include <nccl.h>
 #else
+// NOLINTBEGIN(performance-enum-size): the ABI passes these as ints.
 enum ncclResult_t : unsigned {
   ncclSuccess = 0,
   ncclUnhandledCudaError = 1,
@@ -29,6 +30,7 @@ enum ncclResult_t : unsigned {
 };
 enum ncclDataType_t : unsigned { ncclFloat32 = 7 };
 enum ncclRedOp_t : unsigned { ncclSum = 0 };
+// NOLINTEND(performance-enum-size)
 struct ncclUniqueId {
   char internal[128];
 };

@@ -12,10 +12,10 @@ class Faults : public UnderMpi {
  protected:
   void be_impatient() { environment_["PATIENCE"] = "5"; }
 };
-INSTANTIATE_TEST_SUITE_P(Under, Faults, kBothKindsOfMpi, mpi_name);
+INSTANTIATE_TEST_SUITE_P(Under, Faults, both_kinds_of_mpi(), mpi_name);
 
 class FullFaults : public Faults {};
-INSTANTIATE_TEST_SUITE_P(Under, FullFaults, kBothKindsOfMpi, mpi_name);
+INSTANTIATE_TEST_SUITE_P(Under, FullFaults, both_kinds_of_mpi(), mpi_name);
 
 TEST_P(Faults, ASlowRankIsNamed) {
   const sandbox::Ended ended = with_fault("slow", 2, "--identify");

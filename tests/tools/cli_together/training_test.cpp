@@ -21,7 +21,7 @@ class Training : public UnderMpi {
     return words;
   }
 };
-INSTANTIATE_TEST_SUITE_P(Under, Training, kBothKindsOfMpi, mpi_name);
+INSTANTIATE_TEST_SUITE_P(Under, Training, both_kinds_of_mpi(), mpi_name);
 
 // These have a summed loss, a mean loss, two biases with one gradient, and a tied embedding.
 TEST_P(Training, AnUnevenSplitMeetsTheExpectedValues) {
@@ -78,7 +78,7 @@ TEST_P(Training, DoctorNamesTheLibrary) {
 }
 
 class FullTraining : public Training {};
-INSTANTIATE_TEST_SUITE_P(Under, FullTraining, kBothKindsOfMpi, mpi_name);
+INSTANTIATE_TEST_SUITE_P(Under, FullTraining, both_kinds_of_mpi(), mpi_name);
 
 TEST_P(FullTraining, EveryNetworkVerifiesOnTwoThreeAndFourRanks) {
   for (const int ranks : {2, 3, 4}) {

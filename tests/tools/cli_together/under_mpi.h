@@ -61,7 +61,7 @@ class UnderMpi : public Command, public testing::WithParamInterface<std::string>
   }
 };
 
-inline const auto kBothKindsOfMpi = testing::Values("openmpi", "mpich");
+inline auto both_kinds_of_mpi() { return testing::Values("openmpi", "mpich"); }
 inline std::string mpi_name(const testing::TestParamInfo<std::string>& info) { return info.param; }
 
 MATCHER_P(HasExitCode, status, "") {
