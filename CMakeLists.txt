@@ -1,7 +1,13 @@
 cmake_minimum_required(VERSION 3.25)
-project(trainmark VERSION 0.4.0 LANGUAGES CXX)
+project(trainmark VERSION 0.5.0 LANGUAGES CXX)
 
-option(TRAINMARK_CPU "Build the CPU backend (needs oneDNN 3 and Highway)" ON)
+string(REGEX REPLACE "^AMD64$" x86_64 TRAINMARK_PROCESSOR ${CMAKE_SYSTEM_PROCESSOR})
+string(COMPARE EQUAL "${CMAKE_SYSTEM_NAME} ${TRAINMARK_PROCESSOR}" "Linux x86_64" has_onednn)
+
+option(TRAINMARK_CPU "Build the CPU backend (needs Highway)" ON)
+option(TRAINMARK_ONEDNN "Leave some of the CPU's convolutions to oneDNN 3" ${has_onednn})
+set(TRAINMARK_WIDEST_KERNELS "" CACHE STRING
+    "portable or avx2 leaves out the CPU kernels for wider instructions")
 option(TRAINMARK_TESTS "Build the tests (needs GoogleTest)" ON)
 option(TRAINMARK_STANDINS_ONLY "Without the tests, still build their stand-in libraries" OFF)
 option(TRAINMARK_WERROR "Treat compiler warnings as errors" OFF)

@@ -22,6 +22,11 @@ class HostBucket {
   virtual void wait() = 0;
 };
 
+/// Returns the bus bandwidth of an all-reduce in GB/s, as nccl-tests defines it.
+inline double bus_bandwidth(size_t bytes, double seconds, int ranks) {
+  return static_cast<double>(bytes) / 1e9 / seconds * 2 * (ranks - 1) / ranks;
+}
+
 class Ranks {
  public:
   virtual ~Ranks() = default;

@@ -1,8 +1,5 @@
 #include "cpu_backend/cpu_backend.h"
 
-#include <fmt/format.h>
-#include <oneapi/dnnl/dnnl.h>
-
 #include <algorithm>
 #include <atomic>
 #include <chrono>
@@ -12,7 +9,7 @@
 
 #include "cpu_backend/all_reduce.h"
 #include "cpu_backend/cpu_control.h"
-#include "cpu_backend/onednn_conv.h"
+#include "cpu_backend/onednn.h"
 #include "cpu_backend/widening.h"
 #include "kernels/cpu/kernel_set.h"
 #include "kernels/cpu/threads.h"
@@ -22,12 +19,14 @@
 namespace trainmark {
 namespace {
 
-/// oneDNN has asked the processor already, and has applied ONEDNN_MAX_CPU_ISA.
-bool has(unsigned isa) { return (dnnl_get_effective_cpu_isa() & isa) == isa; }
-
 cpu::KernelSet own_kernels() {
-  if (has(dnnl_cpu_isa_avx512_core)) return cpu::avx512::kernel_set();
-  return has(dnnl_cpu_isa_avx2) ? cpu::avx2::kernel_set() : cpu::portable::kernel_set();
+#ifdef TRAINMARK_HAS_AVX512
+  if (cpu::usable_instructions() >= cpu::Instructions::kAvx512) return cpu::avx512::kernel_set();
+#endif
+#ifdef TRAINMARK_HAS_AVX2
+  if (cpu::usable_instructions() >= cpu::Instructions::kAvx2) return cpu::avx2::kernel_set();
+#endif
+  return cpu::portable::kernel_set();
 }
 
 class CpuStep final : public Step {
@@ -44,7 +43,12 @@ class CpuStep final : public Step {
 class CpuBackend final : public Backend {
  public:
   explicit CpuBackend(CpuOptions options) : options_(std::move(options)) {
-    cpu::start_threads(options_.threads);
+    Placement& placement = options_.placement;
+    cpu::start_threads(options_.threads,
+                       placement.hybrid ? cpu::Cores::kHybrid : cpu::Cores::kAlike);
+    if (std::ssize(placement.cores) != cpu::thread_count()) placement.cores.clear();
+    if (placement.cores.empty()) return;
+    cpu::on_each_thread([&](int thread) { platform::bind_thread(placement.cores[thread]); });
   }
 
   Capabilities capabilities() const override {
@@ -67,8 +71,9 @@ class CpuBackend final : public Backend {
       }
       return cpu::on_widened_inputs(spec, [this](const KernelSpec& wide) { return prepare(wide); });
     }
-    std::unique_ptr<Kernel> kernel = own_.make(spec);
-    return kernel ? std::move(kernel) : cpu::onednn_conv(spec, own_);
+    if (std::unique_ptr<Kernel> kernel = own_.make(spec)) return kernel;
+    return options_.avoids_onednn ? own_.make_in_place_of_onednn(spec)
+                                  : cpu::onednn_conv(spec, own_);
   }
 
   size_t free_bytes() override { return options_.free_bytes(); }
@@ -79,6 +84,8 @@ class CpuBackend final : public Backend {
     void* memory = operator new(bytes + cpu::kOverreadBytes, kLargePage, std::nothrow);
     if (memory == nullptr) throw OutOfMemory(bytes, free_bytes());
     platform::prefer_large_pages(memory, bytes);
+    if (options_.placement.nodes > 1)
+      platform::place_memory(memory, bytes, options_.placement.hardware_threads());
     return {static_cast<std::byte*>(memory),
             [](std::byte* start) { operator delete(start, kLargePage); }};
   }
@@ -93,12 +100,22 @@ class CpuBackend final : public Backend {
   void synchronize() override {}
 
   std::unique_ptr<Step> record(const Schedule& schedule) override {
+    if (options_.placement.nodes > 1 && !schedule.launches.empty())
+      move_near_its_thread(schedule.launches.front().arguments.thread_memory);
     return std::make_unique<CpuStep>(schedule);
   }
 
   std::unique_ptr<Control> make_control() override { return cpu::make_control(*this); }
 
  private:
+  void move_near_its_thread(std::span<std::byte> thread_memory) const {
+    const size_t bytes = thread_memory.size() / cpu::thread_count();
+    for (const std::vector<int>& core : options_.placement.cores) {
+      platform::place_memory(thread_memory.data(), bytes, core);
+      thread_memory = thread_memory.subspan(bytes);
+    }
+  }
+
   CpuOptions options_;
   cpu::KernelSet own_ = own_kernels();
   std::optional<cpu::AllReducer> all_reducer_;
@@ -111,24 +128,15 @@ std::unique_ptr<Backend> make_cpu_backend(const CpuOptions& options) {
 }
 
 std::vector<std::vector<int>> cpu_team_affinities(int threads) {
-  using Affinities = std::vector<std::vector<int>>;
   cpu::start_threads(threads);
-  Affinities affinities(cpu::thread_count());
-  const auto note_own = [](void* all, int thread) {
-    static_cast<Affinities*>(all)->at(thread) = platform::thread_affinity();
-  };
-  cpu::on_each_thread(note_own, &affinities);
+  std::vector<std::vector<int>> affinities(cpu::thread_count());
+  cpu::on_each_thread([&](int thread) { affinities[thread] = platform::thread_affinity(); });
   return affinities;
-}
-
-std::string onednn_version() {
-  const dnnl_version_t& version = *dnnl_version();
-  return fmt::format("{}.{}.{}", version.major, version.minor, version.patch);
 }
 
 std::string cpu_instruction_set() { return std::string(own_kernels().name); }
 
-bool cpu_has_bf16() { return has(dnnl_cpu_isa_avx512_core_bf16); }
+bool cpu_has_bf16() { return cpu::usable_instructions() == cpu::Instructions::kAvx512Bf16; }
 
 double cpu_peak_gflops() {
   const cpu::KernelSet own = own_kernels();
@@ -146,14 +154,13 @@ double cpu_peak_gflops() {
 
 double cpu_momentary_gflops() {
   std::atomic<double> gflops = 0;
-  const auto add_own = [](void* total, int /*thread*/) {
-    const auto spin = own_kernels().spin_multiply_adds;
+  const auto spin = own_kernels().spin_multiply_adds;
+  cpu::on_each_thread([&](int /*thread*/) {
     const auto start = std::chrono::steady_clock::now();
     const double multiply_adds = spin();
     const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
-    *static_cast<std::atomic<double>*>(total) += 2e-9 * multiply_adds / taken.count();
-  };
-  cpu::on_each_thread(add_own, &gflops);
+    gflops += 2e-9 * multiply_adds / taken.count();
+  });
   return gflops;
 }
 

@@ -2,22 +2,27 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "core/backend.h"
 #include "core/backend_options.h"
+#include "cpu_backend/placement.h"
 
 namespace trainmark {
 
 struct CpuOptions {
   int threads = 1;
+  Placement placement;
+  /// In fp32 our own kernels then take the convolutions that would go to oneDNN.
+  bool avoids_onednn = false;
   BackendOptions common;
   /// Returns the memory that this process may still take.
   std::function<size_t()> free_bytes = [] { return SIZE_MAX; };
 };
 
-/// Sets the process's OpenMP thread count, and flushes denormals on those threads and this one.
+/// Starts the process's one team of threads, which includes this one, and flushes their denormals.
 /// Use it from the thread that made it.
 std::unique_ptr<Backend> make_cpu_backend(const CpuOptions& options);
 
@@ -25,8 +30,8 @@ std::unique_ptr<Backend> make_cpu_backend(const CpuOptions& options);
 /// run. OpenMP's settings can start fewer than `threads`, and can tie them to the same core.
 std::vector<std::vector<int>> cpu_team_affinities(int threads);
 
-/// Returns text such as "3.13.4".
-std::string onednn_version();
+/// Returns text such as "3.13.4", or nothing in a build without oneDNN.
+std::optional<std::string> onednn_version();
 
 /// Returns the vector instructions in use, such as "avx512" or "avx2". ONEDNN_MAX_CPU_ISA limits
 /// them, for our own kernels too.

@@ -12,10 +12,9 @@ namespace trainmark::cpu {
 namespace {
 
 /// Returns the seconds until the slowest thread has done its `work(thread)`.
-template <class Work>
-double seconds_on_each_thread(Work work) {
+double seconds_on_each_thread(const std::function<void(int thread)>& work) {
   const auto start = std::chrono::steady_clock::now();
-  on_each_thread([](void* self, int thread) { (*static_cast<Work*>(self))(thread); }, &work);
+  on_each_thread(work);
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
@@ -27,7 +26,6 @@ class CpuControl final : public Control {
     if (backend.free_bytes() < 2 * bytes) return;
     memory_ = backend.allocate(bytes);
     bytes_ = static_cast<int64_t>(bytes);
-    // The thread that first touches a page gets it on its own NUMA node.
     seconds_on_each_thread([this](int thread) {
       const Span own = part_of(thread);
       std::memset(memory_.get() + own.begin, 1, own.size());

@@ -4,6 +4,8 @@
 // containers each withhold some figures, and those are left empty.
 
 #include <optional>
+#include <string>
+#include <vector>
 
 namespace trainmark {
 
@@ -23,6 +25,11 @@ struct CardRatings {
   /// the card's own width.
   std::optional<int> pcie_generation;
   std::optional<int> pcie_width;
+
+  /// Lists the far end of each NVLink that is up: a card's PCI address, or "" for a switch.
+  std::vector<std::string> nvlinks;
+  /// One NVLink carries this much in each direction.
+  std::optional<double> nvlink_gb_per_second;
 
   std::optional<double> power_limit_watts;
   std::optional<double> default_power_limit_watts;

@@ -21,6 +21,8 @@ struct OpenAdapterFromLuid {
   uint32_t adapter = 0;
 };
 
+}  // namespace
+
 /// With its fields left at zero, this asks about the calling process and the card's own memory.
 struct QueryVideoMemoryInfo {
   void* process = nullptr;
@@ -29,8 +31,6 @@ struct QueryVideoMemoryInfo {
   uint64_t budget = 0, current_usage = 0, current_reservation = 0, available_for_reservation = 0;
   uint32_t physical_adapter = 0;
 };
-
-}  // namespace
 
 struct VideoMemoryBudget::Adapter {
   uint32_t handle;

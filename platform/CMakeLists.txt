@@ -5,6 +5,7 @@ if(WIN32)
 endif()
 file(GLOB sources CONFIGURE_DEPENDS *.cpp ${system}/*.cpp)
 add_library(trainmark_platform STATIC ${sources})
+trainmark_join_sources(trainmark_platform)
 target_link_libraries(trainmark_platform PRIVATE fmt::fmt ${CMAKE_DL_LIBS})
 
 find_package(Threads REQUIRED)

@@ -24,12 +24,22 @@ Topology machine_topology() {
   return topology;
 }
 
+/// Reading a large machine's layout takes a tenth of a second, so the calls that bind share one.
+hwloc_topology_t shared_topology() {
+  static const Topology topology = machine_topology();
+  return topology.get();
+}
+
 /// An empty list stands for all hardware threads.
 Bitmap bitmap_of(const std::vector<int>& numbers) {
   Bitmap bitmap(hwloc_bitmap_alloc(), hwloc_bitmap_free);
   for (const int number : numbers) hwloc_bitmap_set(bitmap.get(), number);
   if (numbers.empty()) hwloc_bitmap_fill(bitmap.get());
   return bitmap;
+}
+
+Bitmap own_bitmap(const std::vector<int>& hardware_threads) {
+  return bitmap_of(hardware_threads.empty() ? startup_affinity() : hardware_threads);
 }
 
 int core_depth(hwloc_topology_t topology) {
@@ -117,6 +127,47 @@ Processor processor() {
   cpu.physical_cores = core_count(topology.get());
   cpu.hardware_threads = hwloc_get_nbobjs_by_type(topology.get(), HWLOC_OBJ_PU);
   return cpu;
+}
+
+std::vector<std::vector<int>> allowed_cores() {
+  const Topology topology = machine_topology();
+  hwloc_topology_restrict(topology.get(), own_bitmap({}).get(), 0);
+  std::vector<std::vector<int>> cores(core_count(topology.get()));
+  for (size_t core = 0; core < cores.size(); ++core) {
+    hwloc_const_bitmap_t members =
+        hwloc_get_obj_by_depth(topology.get(), core_depth(topology.get()), core)->cpuset;
+    for (int id = hwloc_bitmap_first(members); id >= 0; id = hwloc_bitmap_next(members, id))
+      cores[core].push_back(id);
+  }
+  return cores;
+}
+
+void bind_thread(const std::vector<int>& hardware_threads) {
+  hwloc_set_cpubind(shared_topology(), bitmap_of(hardware_threads).get(), HWLOC_CPUBIND_THREAD);
+}
+
+int nodes_to_place_memory_on(const std::vector<int>& hardware_threads) {
+  const Topology topology = machine_topology();
+  const Bitmap nodes(hwloc_bitmap_alloc(), hwloc_bitmap_free);
+  hwloc_membind_policy_t policy = HWLOC_MEMBIND_DEFAULT;
+  hwloc_get_membind(topology.get(), nodes.get(), &policy,
+                    HWLOC_MEMBIND_THREAD | HWLOC_MEMBIND_BYNODESET);
+  const bool is_users = policy != HWLOC_MEMBIND_DEFAULT && policy != HWLOC_MEMBIND_FIRSTTOUCH;
+  const bool is_possible =
+      hwloc_topology_is_thissystem(topology.get()) == 0 ||
+      hwloc_topology_get_support(topology.get())->membind->set_area_membind != 0;
+  if (is_users || !is_possible) return 0;
+  hwloc_cpuset_to_nodeset(topology.get(), own_bitmap(hardware_threads).get(), nodes.get());
+  return hwloc_bitmap_weight(nodes.get());
+}
+
+// Interleaving over one node prefers that node, and falls back on the others when it is full.
+void place_memory(void* start, size_t bytes, const std::vector<int>& hardware_threads) {
+  const Bitmap wanted = own_bitmap(hardware_threads);
+  hwloc_bitmap_and(wanted.get(), wanted.get(),
+                   hwloc_topology_get_topology_cpuset(shared_topology()));
+  hwloc_set_area_membind(shared_topology(), start, bytes, wanted.get(), HWLOC_MEMBIND_INTERLEAVE,
+                         HWLOC_MEMBIND_MIGRATE);
 }
 
 int cores_in_reach(const std::vector<std::vector<int>>& affinities) {

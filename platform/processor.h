@@ -41,6 +41,25 @@ std::vector<int> thread_affinity();
 /// An empty affinity allows every core.
 int cores_in_reach(const std::vector<std::vector<int>>& affinities);
 
+/// Returns the hardware threads of each physical core that this process may use, neighbours first.
+std::vector<std::vector<int>> allowed_cores();
+
+/// Ties the calling thread, and those that it starts later, to these hardware threads. The system
+/// may decline.
+void bind_thread(const std::vector<int>& hardware_threads);
+
+/// Returns how many NUMA nodes those hardware threads lie on. An empty list stands for all that
+/// this process may use. It is 0 where a program cannot place its memory, or the user has done so,
+/// as with `numactl --membind`.
+int nodes_to_place_memory_on(const std::vector<int>& hardware_threads);
+
+/// Puts memory on the NUMA nodes of those hardware threads, page by page in turn if there are
+/// several.
+void place_memory(void* start, size_t bytes, const std::vector<int>& hardware_threads);
+
+/// Returns the hardware threads on the NUMA node of a PCI device, or none if that is unknown.
+std::vector<int> hardware_threads_near(const std::string& pci);
+
 /// With OMP_PROC_BIND set, merely loading OpenMP ties the main thread to one core. This unties it,
 /// so that child processes do not inherit that one core.
 void restore_startup_affinity();

@@ -108,6 +108,12 @@ std::vector<OpTime> compact_ops(std::span<const OpTime> ops) {
   return rows;
 }
 
+void add_flags(const std::vector<std::string>& flags, TestResult& test) {
+  for (const std::string& name : flags) {
+    if (std::ranges::count(test.flags, name) == 0) test.flags.push_back(name);
+  }
+}
+
 TestResult merge_rounds(std::span<const TestResult> rounds) {
   if (const auto failed = std::ranges::find_if_not(rounds, &TestResult::ok); failed != rounds.end())
     return *failed;
@@ -120,9 +126,7 @@ TestResult merge_rounds(std::span<const TestResult> rounds) {
     append(total.rounds_ms, round.rounds_ms.empty() ? std::vector{round.ms} : round.rounds_ms);
     append(total.samples_ms, round.samples_ms);
     total.peak_bytes = std::max(total.peak_bytes, round.peak_bytes);
-    for (const std::string& name : round.flags) {
-      if (std::ranges::count(total.flags, name) == 0) total.flags.push_back(name);
-    }
+    add_flags(round.flags, total);
     for (const auto& [name, value] : round.telemetry) readings[name].push_back(value);
   }
   total.ms = median(total.rounds_ms);

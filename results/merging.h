@@ -16,6 +16,9 @@ inline constexpr size_t kMostOpBytes = 4500;
 /// kind alone, so each kind keeps its whole time.
 std::vector<OpTime> compact_ops(std::span<const OpTime> ops);
 
+/// Gives the test those of the flags that it lacks.
+void add_flags(const std::vector<std::string>& flags, TestResult& test);
+
 /// Returns one test from its rounds, of which there must be at least one. Each may itself hold
 /// several. One failed round fails the test.
 TestResult merge_rounds(std::span<const TestResult> rounds);

@@ -83,7 +83,10 @@ def compile_commands() -> dict[Path, Command]:
     for entry in json.loads(text(ROOT / "build" / "compile_commands.json")):
         compiler, *words = shlex.split(entry["command"].replace("-isystem ", "-isystem"))
         flags = tuple(w for w in words if re.match("-(D|I|W|std|isystem|fopenmp)", w))
-        commands.setdefault(Path(entry["file"]).resolve(), Command(compiler, flags))
+        unit = Path(entry["file"])
+        joined = re.findall(r'^#include "(.+)"', text(unit), re.M) if "Unity" in unit.parts else []
+        for source in joined or [unit]:
+            commands.setdefault(Path(source).resolve(), Command(compiler, flags))
     return commands
 
 

@@ -21,6 +21,7 @@ BackendOptions effective_options(const Device& device) {
 
 std::unique_ptr<Backend> backend_on_gpu(const Device& device, const Gpu& gpu,
                                         TuningListener* listener) {
+  move_near(gpu);
   const auto driver = gpu.setup.find("driver");
   return make_gpu_backend({.device = gpu.info.index,
                            .common = effective_options(device),
@@ -59,10 +60,15 @@ void require_math(const Device& device) {
                   card.compute_capability % 10, card.has(Math::kFp16) ? "fp16" : "fp32"));
 }
 
+void move_near(const Gpu& gpu) {
+  if (!gpu.binding.empty()) platform::bind_thread(gpu.binding);
+}
+
 std::unique_ptr<Backend> make_backend(const Device& device, TuningListener* listener) {
   if (device.gpu) return backend_on_gpu(device, *device.gpu, listener);
 #ifdef TRAINMARK_HAS_CPU_BACKEND
   return make_cpu_backend({.threads = device.threads,
+                           .placement = device.placement,
                            .common = effective_options(device),
                            .free_bytes = platform::free_memory_bytes});
 #else
@@ -78,6 +84,7 @@ CpuTeam survey_cpu(const Device& device) {
 }
 bool Device::emulates_math() const { return !gpu && math() == Math::kBf16 && !cpu_has_bf16(); }
 bool has_cpu_backend() { return true; }
+bool cpu_uses_openmp() { return onednn_version().has_value(); }
 std::optional<double> multiply_add_peak_gflops(const Device& device) {
   if (device.gpu) return std::nullopt;
   return cpu_peak_gflops();
@@ -89,12 +96,13 @@ std::optional<double> core_share(const Device& device) {
   return std::min(cpu_core_share(), static_cast<double>(device.cores) / device.threads);
 }
 std::map<std::string, std::string> cpu_backend_setup() {
-  return {{"onednn", onednn_version()}, {"instructions", cpu_instruction_set()}};
+  return {{"onednn", onednn_version().value_or("none")}, {"instructions", cpu_instruction_set()}};
 }
 #else
 CpuTeam survey_cpu(const Device& /*device*/) { return {}; }
 bool Device::emulates_math() const { return !gpu && math() == Math::kBf16; }
 bool has_cpu_backend() { return false; }
+bool cpu_uses_openmp() { return false; }
 std::optional<double> multiply_add_peak_gflops(const Device& /*device*/) { return std::nullopt; }
 std::optional<double> core_share(const Device& /*device*/) { return std::nullopt; }
 std::map<std::string, std::string> cpu_backend_setup() { return {}; }

@@ -9,6 +9,7 @@
 
 #include "core/backend.h"
 #include "core/backend_options.h"
+#include "cpu_backend/placement.h"
 #include "gpu_backend/card_ratings.h"
 #include "gpu_backend/gpu_backend.h"
 #include "gpu_backend/nvidia/card_names.h"
@@ -24,6 +25,9 @@ struct Gpu {
   /// A MIG instance has this number within its card.
   int mig_device = kWholeCard;
   CardRatings ratings;
+  /// Its worker keeps to these hardware threads, which are on the card's NUMA node, if there are
+  /// any.
+  std::vector<int> binding;
 
   std::string selector() const { return gpu_selector(number, mig_device); }
 };
@@ -50,6 +54,7 @@ struct Device {
   int threads_asked = 0;
   /// Counts the physical cores that the threads can keep busy. It is 0 if that is unknown.
   int cores = 0;
+  Placement placement;
   BackendOptions options;
   /// The suite runs in mixed precision, so a GPU takes its best half type unless the options say
   /// otherwise.
@@ -85,7 +90,12 @@ struct CpuTeam {
 /// Call this in a worker process only, since OpenMP ends a process that cannot start its threads.
 CpuTeam survey_cpu(const Device& device);
 
+/// Moves this thread to the card's NUMA node, so that the driver's threads and pinned memory are
+/// there too. Call it before the card is opened.
+void move_near(const Gpu& gpu);
+
 bool has_cpu_backend();
+bool cpu_uses_openmp();
 /// Measures the CPU's rate of multiply-adds in registers, once its backend has been made. Returns
 /// nothing for a GPU.
 std::optional<double> multiply_add_peak_gflops(const Device& device);

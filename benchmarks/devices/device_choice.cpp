@@ -125,8 +125,9 @@ std::string add_gpus(const DeviceRequest& request, Wanted wanted, const JobRunne
     wanted = narrowed_to(*request.nth_gpu, wanted, survey.gpus);
 
   int usable = 0;
-  for (const Gpu& gpu : survey.gpus) {
+  for (Gpu& gpu : survey.gpus) {
     if (!wanted.includes(gpu) && request.expected_gpus == 0) continue;
+    gpu.binding = binding_for_card(gpu.info.pci);
     const Device device{.gpu = gpu,
                         .name = gpu.info.name,
                         .options = request.options,
@@ -159,13 +160,15 @@ void add_cpu(const DeviceRequest& request, const JobRunner& run_job, DeviceChoic
     return;
   }
   const platform::Processor cpu = platform::processor();
-  const int threads = request.threads.value_or(cpu.default_threads());
+  const int threads =
+      request.threads.value_or(std::max(1, cpu.default_threads() / request.core_share.count));
   Device device{
       .name = cpu.name, .threads = threads, .threads_asked = threads, .options = request.options};
   // If the threads cannot start, each test will say so.
   const CpuTeam team = run_job({.task = Task::kSurveyCpu, .name = "CPU", .device = device}).team;
   if (team.threads > 0) device.threads = team.threads;
   device.cores = team.cores;
+  device.placement = place_threads(device.threads, request.core_share);
   choice.devices.push_back(device);
 }
 

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "benchmarks/devices/binding.h"
 #include "benchmarks/worker/supervisor.h"
 
 namespace trainmark {
@@ -27,6 +28,8 @@ struct DeviceRequest {
   /// A rank under a launcher takes only this one of the GPUs that the selector picks, counting
   /// round again after the last.
   std::optional<int> nth_gpu;
+  /// Ranks that may run on the same cores divide them.
+  CoreShare core_share;
 };
 
 /// Throws UsageError if the request asks for a half type that the suite does not run in.

@@ -7,6 +7,7 @@
 #include <boost/hash2/sha2.hpp>
 #include <span>
 
+#include "benchmarks/devices/binding.h"
 #include "benchmarks/devices/cpu_limits.h"
 #include "benchmarks/health/limits.h"
 #include "platform/environment.h"
@@ -95,6 +96,7 @@ void describe_gpu(const Gpu& gpu, Result& result) {
                    gpu.info.pci};
   result.memory_bytes = gpu.info.memory_bytes;
   result.setup.insert(gpu.setup.begin(), gpu.setup.end());
+  if (!gpu.binding.empty()) result.setup["numa"] = "the card's node";
   add_variables(kGpuVariables, result);
 }
 
@@ -106,6 +108,7 @@ void describe_cpu(const platform::Processor& cpu, const Device& device, Result& 
   if (const size_t bytes = platform::total_memory_bytes(); bytes < kMostMemoryBytes)
     result.memory_bytes = bytes;
   result.setup.merge(cpu_backend_setup());
+  result.setup.merge(placement_setup(device.placement));
   result.setup["threads"] = std::to_string(device.threads);
   if (device.cores > 0) result.setup["cores_used"] = std::to_string(device.cores);
   if (const int asked = std::max(device.threads, device.threads_asked);

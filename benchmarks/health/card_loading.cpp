@@ -174,11 +174,14 @@ void soak_card(const HealthJob& job, CardWatch& watch, LoadLog& log) {
 }  // namespace
 
 void load_card(const HealthJob& job, const BackendFactory& make_backend, LoadLog& log) {
+  move_near(*job.device.gpu);
   CardWatch watch(job, log);
   log.publish();
   try {
     if (job.stage == HealthStage::kSoak) {
       soak_card(job, watch, log);
+    } else if (job.stage == HealthStage::kLinks) {
+      load_links(job, log);
     } else {
       check_card(job, make_backend, watch, log);
     }

@@ -35,7 +35,8 @@ class CpuWatch {
   /// Leaves out the core that each card's worker keeps busy while it waits for its card.
   double other_load_cores(const HealthJob& job) const {
     const platform::CpuCounters rate = rates();
-    return std::max(0.0, rate.busy_seconds - rate.own_seconds - job.card_workers);
+    return std::max(0.0,
+                    rate.busy_seconds - rate.own_seconds - static_cast<double>(job.cards.size()));
   }
 
   void record(const HealthJob& job, CpuObservations& seen) const {
@@ -117,7 +118,7 @@ void soak_cpu(const HealthJob& job, const BackendFactory& make_backend, LoadLog&
   // The system and the cards' workers keep a quarter of what is free, and at least 1 GiB each.
   const size_t free_bytes = backend->free_bytes();
   const size_t spare_bytes =
-      std::min(std::max(free_bytes / 4, kGibibyte * (1 + job.card_workers)), free_bytes / 8 * 7);
+      std::min(std::max(free_bytes / 4, kGibibyte * (1 + job.cards.size())), free_bytes / 8 * 7);
   CpuMemoryLoad memory(
       *backend, std::min<size_t>(free_bytes - spare_bytes, job.plan.most_host_bytes), spare_bytes);
 

@@ -26,21 +26,23 @@ struct HealthPlan {
   /// Each of these is verified, and then timed for `training_seconds`.
   std::vector<Job> training;
   double training_seconds = 1;
+  /// The cards sum this much, two by two and then all together. With 0 their links are not tried.
+  size_t link_bytes = size_t{256} << 20U;
   double soak_seconds = 0;
   /// The CPU's memory load never takes more than this.
   std::uint64_t most_host_bytes = UINT64_MAX;
   TimeLimits limits{.idle_seconds = 60, .first_step_seconds = 180};
 };
 
-enum class HealthStage : std::uint8_t { kCheck, kSoak };
+enum class HealthStage : std::uint8_t { kCheck, kLinks, kSoak };
 
 struct HealthJob {
   HealthStage stage = HealthStage::kCheck;
   Device device;
   HealthPlan plan;
-  /// This many cards are being loaded at the same time.
-  int card_workers = 0;
-  /// A soak adds to what the check saw.
+  /// Names the cards that are being loaded at the same time.
+  std::vector<std::string> cards;
+  /// A later stage adds to what the check saw.
   Observations seen;
 };
 
@@ -51,6 +53,8 @@ struct HealthProgress {
   /// If set, it replaces all earlier observations but for the soak's samples, which it leaves out.
   std::optional<Observations> seen;
   std::optional<SoakSample> sample;
+  /// The worker is released from its next barrier with every worker's contribution.
+  std::optional<std::string> contribution;
 };
 
 /// A worker sends this once it has told all that it saw, its own failure included.

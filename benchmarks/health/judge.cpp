@@ -10,6 +10,7 @@
 #include <tuple>
 
 #include "benchmarks/health/findings.h"
+#include "benchmarks/health/links.h"
 #include "results/statistics.h"
 
 namespace trainmark {
@@ -53,6 +54,7 @@ void add_measures(const Evidence& device, const Siblings& siblings, DeviceHealth
   std::map<std::string, std::vector<std::string>> unknown_because;
   std::vector<std::string> derivations;
   for (HealthMeasure rate : device.seen.measures) {
+    if (is_link_measure(rate.name)) continue;
     rate.siblings = siblings_rate(siblings, rate.name);
     if (const Limit* limit = limit_of(device.limits, rate.name)) {
       const std::string name = measure_in_words(rate.name);
@@ -141,7 +143,13 @@ void conclude(DeviceHealth& health) {
   health.fix = health.findings.front().fix;
 }
 
-DeviceHealth judge_one(const Evidence& device, const Siblings& siblings, int cards_at_once) {
+DeviceHealth judge_one(const Evidence& device, const std::vector<Evidence>& all) {
+  const auto cards_at_once = static_cast<int>(
+      std::ranges::count_if(all, [](const Evidence& each) { return each.card.has_value(); }));
+  Siblings siblings;
+  for (const Evidence& other : all) {
+    if (&other != &device && are_alike(device, other)) siblings.push_back(&other);
+  }
   DeviceHealth health = device.heading;
   health.soak = device.seen.soak;
   add_measures(device, siblings, health);
@@ -157,6 +165,7 @@ DeviceHealth judge_one(const Evidence& device, const Siblings& siblings, int car
                                           : find_cpu_conditions(device, health);
   find_decay(device, health);
   find_shortfalls(device, siblings, cards_at_once, slowed ? Explained::all() : explained, health);
+  judge_links(device, all, health);
   if (device.on_battery) excuse_battery(health);
   conclude(health);
   return health;
@@ -174,16 +183,8 @@ std::string when_in_soak(const std::optional<double>& soak_seconds) {
 }
 
 std::vector<DeviceHealth> judge(const std::vector<Evidence>& devices) {
-  const auto cards = static_cast<int>(std::ranges::count_if(
-      devices, [](const Evidence& device) { return device.card.has_value(); }));
   std::vector<DeviceHealth> verdicts;
-  for (const Evidence& device : devices) {
-    Siblings siblings;
-    for (const Evidence& other : devices) {
-      if (&other != &device && are_alike(device, other)) siblings.push_back(&other);
-    }
-    verdicts.push_back(judge_one(device, siblings, cards));
-  }
+  for (const Evidence& device : devices) verdicts.push_back(judge_one(device, devices));
   return verdicts;
 }
 

@@ -39,6 +39,13 @@ void LoadLog::begin(std::string phase) {
   heartbeat();
 }
 
+std::vector<std::string> LoadLog::all_gather(const std::string& text) const {
+  HealthProgress progress = progress_;
+  progress.contribution = text;
+  protocol::send_progress(progress);
+  return Codec<std::vector<std::string>>::decode(protocol::wait_at_barrier());
+}
+
 void LoadLog::publish() const {
   HealthProgress progress = progress_;
   progress.seen = seen_;

@@ -25,6 +25,8 @@ class LoadLog {
 
   /// Waits for the other workers, so that all devices start a load together.
   void begin(std::string phase);
+  /// Returns every worker's text, in the order of HealthJob::cards, once all have called it.
+  std::vector<std::string> all_gather(const std::string& text) const;
   /// Sends the observations.
   void publish() const;
   /// Tells the command's watchdog that the worker is alive.
@@ -56,7 +58,8 @@ class LoadLog {
 void run_training_tests(const HealthJob& job, Backend& backend,
                         const std::function<double()>& clock_seconds, LoadLog& log);
 
-/// These two do a job's stage on its device. They throw if the device fails.
+/// These do a job's stage on its device. They throw if the device fails.
+void load_links(const HealthJob& job, LoadLog& log);
 void load_card(const HealthJob& job, const BackendFactory& make_backend, LoadLog& log);
 void load_cpu(const HealthJob& job, const BackendFactory& make_backend, LoadLog& log);
 

@@ -60,6 +60,8 @@ struct CardObservations {
   /// Other processes had this share of the card's time, if the driver tells.
   std::optional<double> others_share;
   int other_processes = 0;
+  /// Says why the links to the other cards were not tried, or else why that trial broke off.
+  std::string links_skipped, links_failure;
 };
 
 struct CpuObservations {

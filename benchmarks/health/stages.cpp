@@ -15,21 +15,32 @@ namespace {
 
 constexpr double kSecondsBetweenCheckpoints = 30;
 
+constexpr const char* kStageNames[] = {"check", "links", "soak"};
+
+/// The cards are all in this machine, so NCCL is kept off every network but the loopback.
+std::map<std::string, std::string> variables_for(HealthStage stage) {
+  if (stage != HealthStage::kLinks) return {};
+  return {{"NCCL_SOCKET_IFNAME", "=lo"}, {"NCCL_NET", "Socket"}};
+}
+
 /// Runs one stage on one device, and adds what its worker sees to the device's evidence.
 class DeviceWorker {
  public:
   DeviceWorker(const HealthJob& job, Subject& subject, WorkerListener& listener)
       : subject_(subject),
-        soak_follows_(job.stage == HealthStage::kCheck && job.plan.soak_seconds > 0),
+        stage_(job.stage),
+        soak_follows_(job.stage != HealthStage::kSoak && job.plan.soak_seconds > 0),
         worker_({.arguments = {std::string(kHealthWorkerArgument), job.device.selector(),
-                               job.stage == HealthStage::kSoak ? "soak" : "check"},
+                               kStageNames[static_cast<size_t>(job.stage)]},
                  .limits = job.plan.limits,
-                 .on_output = [&listener](const std::string& line) { listener.on_output(line); }},
+                 .on_output = [&listener](const std::string& line) { listener.on_output(line); },
+                 .variables = variables_for(job.stage)},
                 job, [this](const HealthProgress& progress) { note(progress); }) {}
 
   WorkerProcess& process() { return worker_; }
   const Subject& subject() const { return subject_; }
   const std::string& phase() const { return phase_; }
+  const std::string& contribution() const { return contribution_; }
   /// Returns whether the device has erred since the last call.
   bool has_news() { return std::exchange(has_news_, false); }
 
@@ -40,6 +51,9 @@ class DeviceWorker {
       if (worker_.state() == WorkerState::kInterrupted) return;
       breakdowns.push_back(explain_missing_outcome());
     }
+    // NCCL fails for many reasons that are not the card's, and the soak can go on without it.
+    if (stage_ == HealthStage::kLinks && !breakdowns.empty())
+      subject_.evidence.seen.card.links_failure = std::exchange(breakdowns, {}).front().message;
     has_news_ = has_news_ || !breakdowns.empty();
     subject_.is_pending = soak_follows_ && breakdowns.empty();
   }
@@ -47,6 +61,7 @@ class DeviceWorker {
  private:
   void note(const HealthProgress& progress) {
     phase_ = progress.phase;
+    contribution_ = progress.contribution.value_or("");
     subject_.soak_seconds = progress.soak_seconds;
     Observations& seen = subject_.evidence.seen;
     if (const std::optional<Observations>& now = progress.seen) {
@@ -72,8 +87,9 @@ class DeviceWorker {
   }
 
   Subject& subject_;
+  HealthStage stage_;
   bool soak_follows_;
-  std::string phase_ = HealthProgress().phase;
+  std::string phase_ = HealthProgress().phase, contribution_;
   bool has_news_ = false;
   Worker<HealthProgress, HealthOutcome> worker_;
 };
@@ -92,25 +108,36 @@ void show_progress(const std::list<DeviceWorker>& workers, const HealthPlan& pla
 void run_stage(HealthStage stage, const HealthPlan& plan, const std::vector<Subject*>& subjects,
                WorkerListener& listener, const std::function<void()>& on_checkpoint) {
   if (subjects.empty() || platform::interrupted()) return;
+  for (Subject* subject : subjects) subject->is_pending = true;
   on_checkpoint();
-  const auto cards = static_cast<int>(std::ranges::count_if(
-      subjects, [](const Subject* subject) { return subject->device.gpu.has_value(); }));
+  std::vector<std::string> cards;
+  for (const Subject* subject : subjects) {
+    if (subject->device.gpu) cards.push_back(subject->device.selector());
+  }
   std::list<DeviceWorker> workers;
   std::vector<WorkerProcess*> processes;
   for (Subject* subject : subjects) {
     HealthJob job{.stage = stage,
                   .device = subject->device,
                   .plan = plan,
-                  .card_workers = cards,
+                  .cards = cards,
                   .seen = subject->evidence.seen};
     // Each card's worker keeps a core busy while it waits for its card.
-    job.device.threads = std::max(1, job.device.threads - cards);
+    job.device.threads = std::max(1, job.device.threads - static_cast<int>(cards.size()));
     processes.push_back(&workers.emplace_back(job, *subject, listener).process());
   }
 
+  const auto contributions = [&] {
+    std::vector<std::string> texts;
+    for (const DeviceWorker& worker : workers) texts.push_back(worker.contribution());
+    return Codec<std::vector<std::string>>::encode(texts);
+  };
+  const auto broke_off_links = [&](const Subject* each) {
+    return !each->evidence.seen.card.links_failure.empty();
+  };
   for (Stopwatch since_checkpoint; !workers.empty();) {
     show_progress(workers, plan, listener);
-    poll_together(processes);
+    poll_together(processes, contributions);
     bool is_due = since_checkpoint.seconds() > kSecondsBetweenCheckpoints;
     for (DeviceWorker& worker : workers) {
       if (!worker.process().running()) worker.conclude();
@@ -118,6 +145,11 @@ void run_stage(HealthStage stage, const HealthPlan& plan, const std::vector<Subj
     }
     std::erase_if(processes, [](const WorkerProcess* process) { return !process->running(); });
     workers.remove_if([](DeviceWorker& worker) { return !worker.process().running(); });
+    // The others would wait in NCCL for a card that has left.
+    if (stage == HealthStage::kLinks && std::ranges::any_of(subjects, broke_off_links)) {
+      for (Subject* subject : subjects) subject->is_pending = plan.soak_seconds > 0;
+      break;
+    }
     if (!is_due || workers.empty()) continue;
     on_checkpoint();
     since_checkpoint.restart();
@@ -134,6 +166,7 @@ void run_stages(const HealthPlan& plan, std::vector<Subject>& subjects, HarnessL
     for (Subject& subject : subjects) {
       if (takes_part(subject)) chosen.push_back(&subject);
     }
+    if (stage == HealthStage::kLinks && (chosen.size() < 2 || plan.link_bytes == 0)) return;
     if (stage == HealthStage::kSoak && !chosen.empty() && !platform::interrupted()) {
       listener.on_message(Severity::kNote,
                           fmt::format("soaking for {}. Ctrl-C ends it early, and keeps the result.",
@@ -142,6 +175,11 @@ void run_stages(const HealthPlan& plan, std::vector<Subject>& subjects, HarnessL
     run_stage(stage, plan, chosen, listener, on_checkpoint);
   };
   run(HealthStage::kCheck, [](const Subject& each) { return each.device.gpu.has_value(); });
+  run(HealthStage::kLinks, [](const Subject& each) {
+    const Evidence& card = each.evidence;
+    return card.card && !card.card->mig_instance && !card.card->virtual_gpu &&
+           card.seen.breakdowns.empty() && card.seen.wrong.empty();
+  });
   // The CPU goes alone, since the cards' workers would disturb it.
   run(HealthStage::kCheck, [](const Subject& each) { return !each.device.gpu; });
   run(HealthStage::kSoak, [](const Subject& each) { return each.is_pending; });

@@ -22,8 +22,8 @@ struct Subject {
   bool is_pending = true;
 };
 
-/// Checks all cards at once and then the CPU, and soaks them all together if the plan says so. It
-/// returns early after Ctrl-C.
+/// Checks all cards at once, their links and then the CPU, and soaks them all together if the plan
+/// says so. It returns early after Ctrl-C.
 ///
 /// A soak may well end with the machine losing its power. So `on_checkpoint` is called before each
 /// stage, every half minute, and as soon as a device errs.

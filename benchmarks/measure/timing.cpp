@@ -13,8 +13,10 @@ constexpr double kUnsteadyError = 0.05;
 
 }  // namespace
 
+double stored_ms(double seconds) { return std::round(seconds * 1e7) / 1e4; }
+
 void StepTimes::add(double seconds) {
-  samples_ms_.push_back(std::round(seconds * 1e7) / 1e4);
+  samples_ms_.push_back(stored_ms(seconds));
   total_seconds_ += seconds;
   if (std::ssize(samples_ms_) < rule_.min_steps || total_seconds_ < rule_.min_seconds) return;
   enough_ = total_seconds_ + seconds / 2 >= rule_.max_seconds || newly_steady();

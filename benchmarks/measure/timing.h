@@ -33,6 +33,9 @@ enum class TimingMode : uint8_t { kQuick, kNormal, kPrecise };
 inline constexpr TimingRule kQuickTiming{.min_steps = 1, .min_seconds = 1, .max_seconds = 1};
 inline constexpr TimingRule kPreciseTiming{.min_steps = 30, .min_seconds = 30, .max_seconds = 100};
 
+/// Converts a time to the milliseconds that a result stores.
+double stored_ms(double seconds);
+
 /// Collects one test's step times, and decides when there are enough.
 class StepTimes {
  public:

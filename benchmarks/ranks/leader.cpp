@@ -9,6 +9,7 @@
 
 #include "benchmarks/ranks/rank_devices.h"
 #include "benchmarks/ranks/rank_process.h"
+#include "results/merging.h"
 #include "text/usage_error.h"
 #include "text/wording.h"
 
@@ -30,7 +31,7 @@ bool takes_batch_statistics(const Workload& workload) {
 bool is_recoverable(const RankStatus& status) {
   const TestStatus how = status.outcome.value().test.status;
   return how == TestStatus::kWrong ||
-         (how == TestStatus::kOutOfMemory && status.progress.phase == "setting up");
+         (how == TestStatus::kOutOfMemory && status.progress.phase == kSettingUp);
 }
 
 /// The ranks agree on the times. The readings are those of the slowest, and the flags everyone's.
@@ -42,9 +43,7 @@ Outcome success_of(const std::vector<RankStatus>& statuses) {
     const Outcome& own = status.outcome.value();
     outcome.test.peak_bytes = std::max(outcome.test.peak_bytes, own.test.peak_bytes);
     outcome.warnings.insert(outcome.warnings.end(), own.warnings.begin(), own.warnings.end());
-    for (const std::string& name : own.test.flags) {
-      if (std::ranges::count(outcome.test.flags, name) == 0) outcome.test.flags.push_back(name);
-    }
+    add_flags(own.test.flags, outcome.test);
   }
   return outcome;
 }
@@ -66,7 +65,7 @@ Leader::Leader(World* world, const std::string& version, const DeviceRequest& re
   for (const std::string& text : hear_from_all())
     greetings.push_back(Codec<Greeting>::decode(text));
   std::vector<RankRequest> requests = rank_requests(request, greetings);
-  if (world_ == nullptr) requests.front().local_rank.reset();
+  if (world_ == nullptr) requests.front().devices.nth_gpu.reset();
   for (int rank = 1; rank < std::ssize(requests); ++rank) {
     world_->send(rank,
                  Codec<Order>::encode({.kind = Order::kChooseDevice, .request = requests[rank]}));

@@ -3,6 +3,9 @@
 
 namespace trainmark {
 
+template <>
+inline constexpr bool kStaysInProcess<const Suite*> = true;
+
 template struct Codec<RankJob>;
 template struct Codec<WorkerMessage>;
 template struct Codec<Greeting>;

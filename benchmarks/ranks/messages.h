@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "benchmarks/devices/device_choice.h"
 #include "benchmarks/worker/job.h"
 
 namespace trainmark {
@@ -38,16 +39,12 @@ struct Greeting {
   std::vector<int> hardware_threads;
 };
 
-/// Holds the leader's DeviceRequest, as it applies to one rank.
+/// Holds the leader's request, as it applies to one rank. Its `nth_gpu` is the rank's number on its
+/// node, and is empty without a launcher.
 struct RankRequest {
-  std::string selector, suite;
-  int expected_gpus = 0;
-  std::optional<int> threads;
-  BackendOptions options;
-  /// This is the rank's number on its node. It is empty without a launcher.
-  std::optional<int> local_rank;
-  /// This many ranks may run on the rank's cores, itself included.
-  int sharers = 1;
+  DeviceRequest devices;
+  /// The request's own pointer stays behind.
+  std::string suite;
 };
 
 struct RankDevice {
@@ -87,6 +84,8 @@ struct RankReading {
   Observation seen;
   std::vector<double> seconds;
   bool finite = true;
+  /// The process was suspended during those steps.
+  bool paused = false;
   size_t weight_hash = 0;
 };
 

@@ -6,6 +6,7 @@
 #include <array>
 #include <bit>
 #include <filesystem>
+#include <map>
 #include <sstream>
 #include <utility>
 #include <vector>
@@ -123,7 +124,9 @@ class LoadedMpi final : public Mpi {
 
   template <class... Arguments>
   void call(const char* name, Arguments... arguments) const {
-    library_.function<int (*)(Arguments...)>(name)(arguments...);
+    void*& function = functions_[name];
+    if (function == nullptr) function = library_.function<void*>(name);
+    reinterpret_cast<int (*)(Arguments...)>(function)(arguments...);
   }
   int ask(const char* name) const {
     int answer = 0;
@@ -140,6 +143,7 @@ class LoadedMpi final : public Mpi {
 
   DynamicLibrary library_;
   Abi<Handle> abi_;
+  mutable std::map<std::string_view, void*> functions_;
 };
 
 /// Returns the folder of libraries that belongs to the mpirun on PATH, or an empty path.

@@ -67,33 +67,30 @@ std::vector<RankRequest> rank_requests(const DeviceRequest& request,
               std::ranges::find_first_of(other.hardware_threads, own.hardware_threads) !=
                   other.hardware_threads.end());
     };
-    requests.push_back(
-        {.selector = request.selector,
-         .suite = std::string(request.suite->name),
-         .expected_gpus = request.expected_gpus,
-         .threads = request.threads,
-         .options = request.options,
-         .local_rank = ranks_on[own.host]++,
-         .sharers = static_cast<int>(std::ranges::count_if(greetings, shares_cores))});
+    DeviceRequest& devices =
+        requests.emplace_back(RankRequest{request, std::string(request.suite->name)}).devices;
+    devices.nth_gpu = ranks_on[own.host]++;
+    const auto differs = [&](const Greeting& other) {
+      return shares_cores(other) && other.hardware_threads != own.hardware_threads;
+    };
+    devices.core_share = {
+        .count = static_cast<int>(std::ranges::count_if(greetings, shares_cores)),
+        .index = static_cast<int>(std::count_if(greetings.data(), &own, shares_cores))};
+    if (std::ranges::any_of(greetings, differs)) devices.core_share.index = -1;
   }
   return requests;
 }
 
 std::vector<RankDevice> choose_rank_devices(const RankRequest& request, const JobRunner& run_job,
                                             const Diagnose& diagnose) {
-  const int threads = std::max(1, platform::processor().default_threads() / request.sharers);
-  DeviceChoice choice = choose_devices({.selector = request.selector,
-                                        .expected_gpus = request.expected_gpus,
-                                        .threads = request.threads.value_or(threads),
-                                        .options = request.options,
-                                        .suite = &suite_named(request.suite),
-                                        .nth_gpu = request.local_rank},
-                                       run_job, diagnose);
+  DeviceRequest devices = request.devices;
+  devices.suite = &suite_named(request.suite);
+  const DeviceChoice choice = choose_devices(devices, run_job, diagnose);
   if (!choice.faults.empty())
     throw DeviceUnusable(fmt::to_string(fmt::join(choice.faults, "\n")),
                          {.unusable = choice.unusable});
   const bool on_cards = choice.devices.front().gpu.has_value();
-  if (!on_cards && !request.local_rank) {
+  if (!on_cards && !devices.nth_gpu) {
     throw UsageError(
         "--together has no card to use, and CPU ranks need MPI's launcher. Run it as `mpirun -n 2 "
         "--bind-to none trainmark --together --device cpu`.");

@@ -76,7 +76,7 @@ bool has_straggler(std::vector<double> rank_ms) {
   return !rank_ms.empty() && slowest > kStragglerFactor * median(rank_ms);
 }
 
-class RankSession {
+class RankSession final : public TimedSteps {
  public:
   RankSession(const RankJob& job, Backend& backend, Ranks& ranks, const ProgressReport& report)
       : job_(job),
@@ -99,33 +99,15 @@ class RankSession {
   }
 
   void time(TestResult& test) {
-    const TimingRule& rule = job_.job.timing.value();
     // With the same samples everywhere, the weights would agree without any all-reduce.
     program_.feed_samples_from(int64_t{job_.rank} * job_.job.workload.batch);
     Telemetry telemetry(job_.job.device, nullptr);
-    enter("warming up");
     last_seconds_ = checked_seconds_.back();
-    // A card lowers its clocks while the check reads it.
-    for (double warm = job_.job.device.gpu ? 0 : total(checked_seconds_);
-         warm < rule.warm_up_seconds;)
-      warm += total(train_a_block());
-
-    enter("timing");
-    StepTimes times(rule);
-    telemetry.start();
-    while (!times.enough()) {
-      for (const double seconds : train_a_block()) {
-        if (!times.enough()) times.add(seconds);
-      }
-      telemetry.between_steps();
-    }
-    test.samples_ms = times.samples_ms();
-    test.ms = median(test.samples_ms);
-    telemetry.finish(test);
+    warm_seconds_ = total(checked_seconds_);
+    time_steps(job_.job.timing.value(), telemetry, test);
     // The counters cannot tell the other ranks from other programs, nor this test's steps from all.
     std::erase(test.flags, flag::kOtherLoad);
     for (const char* key : {"other_load_cores", "joules_per_step"}) test.telemetry.erase(key);
-    if (times.unsteady()) test.flags.emplace_back(flag::kUnsteady);
   }
 
   void require_identical_weights() {
@@ -148,7 +130,7 @@ class RankSession {
     const auto local =
         program_.partial_step([](const Op& op) { return !is_one_of<AllReduce>(op); });
     for (const RankReading& reading : gather(repeat([&] { local->run(); }, least)))
-      test.rank_ms.push_back(std::round(median(reading.seconds) * 1e7) / 1e4);
+      test.rank_ms.push_back(stored_ms(median(reading.seconds)));
     if (has_straggler(test.rank_ms)) test.flags.emplace_back(flag::kStraggler);
 
     enter("timing the all-reduce");
@@ -175,7 +157,7 @@ class RankSession {
   }
 
   /// The ranks begin each phase together, so none counts another's set-up as part of a step.
-  void enter(const char* phase) {
+  void enter(const char* phase) override {
     progress_.phase = phase;
     report_(progress_);
     gather({});
@@ -212,18 +194,36 @@ class RankSession {
     return own;
   }
 
-  std::vector<double> train_a_block() {
+  void warm_up() override {
+    // A card lowers its clocks whenever it idles, as it does while the check reads it or in a
+    // pause.
+    if (job_.job.device.gpu) warm_seconds_ = 0;
+    while (warm_seconds_ < job_.job.timing.value().warm_up_seconds)
+      warm_seconds_ += total(run_timed());
+  }
+
+  // A rank that is suspended holds up the others, so all drop the block.
+  std::vector<double> run_timed() override {
     RankReading own = repeat([&] { program_.step(); }, 1);
+    own.paused = pauses_.paused();
     own.finite = std::isfinite(read_loss(program_, step_));
     const std::vector<RankReading> readings = gather(own);
-    if (const auto bad = std::ranges::find(readings, false, &RankReading::finite);
-        bad != readings.end()) {
-      throw WrongNumbers(fmt::format("the loss of rank {} became NaN or infinite by step {}",
-                                     bad - readings.begin(), steps_));
-    }
+    require_finite(readings, "loss");
+    if (drops(std::ranges::any_of(readings, &RankReading::paused))) return {};
     std::vector<double> seconds = slowest_of(readings);
     last_seconds_ = median(seconds);
     return seconds;
+  }
+
+  void require_finite_output() override {
+    require_finite(gather({.finite = std::isfinite(output_rms(program_, step_))}), "output");
+  }
+
+  void require_finite(const std::vector<RankReading>& readings, const char* what) const {
+    const auto bad = std::ranges::find(readings, false, &RankReading::finite);
+    if (bad == readings.end()) return;
+    throw WrongNumbers(fmt::format("the {} of rank {} became NaN or infinite by step {}", what,
+                                   bad - readings.begin(), steps_));
   }
 
   const RankJob& job_;
@@ -234,9 +234,9 @@ class RankSession {
   Progress progress_;
   Stopwatch since_report_;
   int64_t steps_ = 0;
-  /// All ranks have the same numbers in these two.
+  /// All ranks have the same numbers in these three.
   std::vector<double> checked_seconds_;
-  double last_seconds_ = 0;
+  double last_seconds_ = 0, warm_seconds_ = 0;
 };
 
 }  // namespace
@@ -249,10 +249,6 @@ void train_together(const RankJob& job, Backend& backend, Ranks& ranks,
   if (job.job.timing) session.time(outcome.test);
   session.require_identical_weights();
   if (job.job.timing) session.time_parts(outcome.test);
-}
-
-double bus_bandwidth(size_t bytes, double seconds, int ranks) {
-  return static_cast<double>(bytes) / 1e9 / seconds * 2 * (ranks - 1) / ranks;
 }
 
 }  // namespace trainmark

@@ -10,7 +10,4 @@ namespace trainmark {
 void train_together(const RankJob& job, Backend& backend, Ranks& ranks,
                     const ProgressReport& report, Outcome& outcome);
 
-/// Returns the bus bandwidth of an all-reduce in GB/s, as nccl-tests defines it.
-double bus_bandwidth(size_t bytes, double seconds, int ranks);
-
 }  // namespace trainmark

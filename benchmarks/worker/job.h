@@ -65,6 +65,9 @@ void note_workload(const Job& job, TestResult& test);
 /// for.
 Job on_device(Job job, const Device& device);
 
+/// In this phase a worker builds its step, and has run none.
+inline constexpr const char* kSettingUp = "setting up";
+
 struct Progress {
   /// Names the phase, such as "setting up", "checking", "warming up" or "timing".
   std::string phase = "starting";

@@ -13,7 +13,6 @@
 namespace trainmark {
 namespace {
 
-/// After this many paused steps in a row, pauses count as step time, or the test might never end.
 constexpr int kMaxPausesInARow = 4;
 
 /// The ops' times are the medians of up to this many steps.
@@ -37,6 +36,40 @@ size_t peak_bytes(const Device& device, const Program& program) {
   return device.gpu ? program.device_bytes() : platform::peak_resident_bytes();
 }
 
+void TimedSteps::time_steps(const TimingRule& rule, Telemetry& telemetry, TestResult& test) {
+  enter("warming up");
+  warm_up();
+
+  enter("timing");
+  StepTimes times(rule);
+  pauses_.paused();  // Forget any pause that is already over.
+  telemetry.start();
+  while (!times.enough()) {
+    const std::vector<double> steps = run_timed();
+    for (const double seconds : steps) {
+      if (!times.enough()) times.add(seconds);
+    }
+    if (steps.empty()) {
+      warm_up();
+      telemetry.resume();
+    } else {
+      telemetry.between_steps();
+    }
+  }
+  test.samples_ms = times.samples_ms();
+  test.ms = median(test.samples_ms);
+  telemetry.finish(test);
+  require_finite_output();
+  if (times.unsteady()) test.flags.emplace_back(flag::kUnsteady);
+  if (pauses_in_a_row_ > kMaxPausesInARow) test.flags.emplace_back(flag::kPaused);
+}
+
+bool TimedSteps::drops(bool paused) {
+  if (pauses_in_a_row_ > kMaxPausesInARow) return false;
+  pauses_in_a_row_ = paused ? pauses_in_a_row_ + 1 : 0;
+  return paused;
+}
+
 Session::Session(const Job& job, Backend& backend, const ProgressReport& report)
     : job_(job),
       backend_(backend),
@@ -45,6 +78,7 @@ Session::Session(const Job& job, Backend& backend, const ProgressReport& report)
       program_(backend, std::exchange(step_.graph, {})) {}
 
 void Session::check(Outcome& outcome) {
+  pauses_.paused();  // A pause in the set-up is no step's.
   enter("checking");
   judge(job_, observe(program_, step_, [&] { run_step(untimed_pass()); }), outcome);
 }
@@ -57,31 +91,18 @@ void Session::warm_up() {
 
 void Session::time(TestResult& test) {
   Telemetry telemetry(job_.device, backend_.make_control());
-  enter("warming up");
-  warm_up();
+  time_steps(job_.timing.value(), telemetry, test);
+}
 
-  enter("timing");
-  StepTimes times(job_.timing.value());
-  pauses_.paused();  // Forget any pause that is already over.
-  telemetry.start();
-  while (!times.enough()) {
-    const std::optional<double> seconds = run_step(Pass::kWhole);
-    require_finite_loss();
-    if (seconds) {
-      times.add(*seconds);
-      telemetry.between_steps();
-    } else {
-      warm_up();
-      telemetry.resume();
-    }
-  }
-  test.samples_ms = times.samples_ms();
-  test.ms = median(test.samples_ms);
-  telemetry.finish(test);
+std::vector<double> Session::run_timed() {
+  const std::optional<double> seconds = run_step(Pass::kWhole);
+  require_finite_loss();
+  return seconds ? std::vector{*seconds} : std::vector<double>();
+}
+
+void Session::require_finite_output() {
   if (!std::isfinite(output_rms(program_, step_)))
     throw WrongNumbers(fmt::format("the output became NaN or infinite by step {}", steps_));
-  if (times.unsteady()) test.flags.emplace_back(flag::kUnsteady);
-  if (pauses_in_a_row_ > kMaxPausesInARow) test.flags.emplace_back(flag::kPaused);
 }
 
 double Session::take_turn() {
@@ -132,12 +153,9 @@ std::optional<double> Session::run_step(Pass pass) {
   }
   const double seconds = watch.seconds();
   ++steps_;
-  if (pauses_in_a_row_ <= kMaxPausesInARow) {
-    pauses_in_a_row_ = pauses_.paused() ? pauses_in_a_row_ + 1 : 0;
-    if (pauses_in_a_row_ > 0) {
-      report_(progress_);
-      return std::nullopt;
-    }
+  if (drops(pauses_.paused())) {
+    report_(progress_);
+    return std::nullopt;
   }
   seconds_in_steps_ += seconds;
   progress_.slowest_step_seconds = std::max(progress_.slowest_step_seconds, seconds);

@@ -22,7 +22,7 @@ class TuningNotes final : public TuningListener {
 
   void on_trial(const std::string& engine) override {
     began_ = true;
-    report_({.phase = "setting up", .engine = engine});
+    report_({.phase = kSettingUp, .engine = engine});
   }
   void on_handicap(Handicap handicap) override { handicaps_.insert(handicap); }
   void on_warning(const std::string& warning) override {
@@ -77,7 +77,7 @@ void run_task(const Job& job, const BackendFactory& make_backend, const Progress
     outcome.nccl_version = nccl_version();
     return;
   }
-  report({.phase = "setting up"});
+  report({.phase = kSettingUp});
   const std::unique_ptr<Backend> backend = make_backend(job.device, &notes);
   if (job.task == Task::kFindLargestBatch) {
     report({.phase = "finding the largest batch"});

@@ -75,7 +75,8 @@ void WorkerProcess::end(WorkerState state) {
   child_.reset();
 }
 
-bool poll_together(std::span<WorkerProcess* const> workers) {
+bool poll_together(std::span<WorkerProcess* const> workers,
+                   const std::function<std::string()>& release_line) {
   const auto running = std::ranges::count_if(workers, &WorkerProcess::running);
   if (running == 0) return false;
   for (WorkerProcess* worker : workers) {
@@ -84,7 +85,8 @@ bool poll_together(std::span<WorkerProcess* const> workers) {
     worker->poll(waits ? std::chrono::milliseconds(0) : kWorkerPollInterval / running);
   }
   if (std::ranges::count(workers, WorkerState::kWorking, &WorkerProcess::state) == 0) {
-    for (WorkerProcess* worker : workers) worker->release();
+    const std::string line = release_line ? release_line() : "";
+    for (WorkerProcess* worker : workers) worker->release(line);
   }
   return std::ranges::any_of(workers, &WorkerProcess::running);
 }

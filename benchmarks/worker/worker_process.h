@@ -124,6 +124,7 @@ class Worker final : public WorkerProcess {
 
 /// Polls each worker once, within kWorkerPollInterval in all, and releases them together once every
 /// one that still runs is at a barrier. Returns whether any still runs.
-bool poll_together(std::span<WorkerProcess* const> workers);
+bool poll_together(std::span<WorkerProcess* const> workers,
+                   const std::function<std::string()>& release_line = {});
 
 }  // namespace trainmark

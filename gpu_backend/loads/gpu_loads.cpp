@@ -7,6 +7,7 @@
 #include <stdexcept>
 
 #include "gpu_backend/card_ratings.h"
+#include "gpu_backend/communicator.h"
 #include "gpu_backend/loads/card_clock.h"
 #include "gpu_backend/loads/load.h"
 #include "gpu_backend/loads/soak.h"
@@ -73,6 +74,40 @@ class CardLoads : public GpuLoads {
     }
     result.per_second = median_rate(result.samples);
     result.wrong_result = load->has_erred();
+    return result;
+  }
+
+  // Every rank must make the same calls, so their number does not depend on a time.
+  LoadResult measure_all_reduce(Ranks& ranks, size_t bytes) override {
+    constexpr int kRepeats = 3;
+    const Communicator communicator(context_, ranks);
+    const Stream& stream = context_.main_stream();
+    const Buffer memory = context_.allocate(bytes);
+    std::vector<float> numbers(bytes / sizeof(float));
+    const Routine sum = communicator.all_reduce({{{std::ssize(numbers)}}});
+    const auto run = [&] { sum.run(stream, {.inputs = {memory.get()}}); };
+
+    // These whole numbers add up exactly in any order.
+    const auto pattern = [](size_t index) { return static_cast<float>(index % 1021); };
+    for (size_t i = 0; i < numbers.size(); ++i)
+      numbers[i] = pattern(i) * static_cast<float>(ranks.rank() + 1);
+    stream.upload(memory.get(), numbers.data(), bytes);
+    run();
+    stream.download(numbers.data(), memory.get(), bytes);
+    stream.synchronize();
+    LoadResult result;
+    const int factor = ranks.count() * (ranks.count() + 1) / 2;
+    for (size_t i = 0; i < numbers.size(); ++i)
+      result.wrong_result =
+          result.wrong_result || numbers[i] != pattern(i) * static_cast<float>(factor);
+
+    while (result.samples.size() < kLeastSamples) {
+      run();  // This one waits for the last rank to arrive.
+      const Batch batch = time_batch(kRepeats, run);
+      result.samples.push_back(
+          {1e9 * bus_bandwidth(bytes, batch.seconds / kRepeats, ranks.count()), batch.reading});
+    }
+    result.per_second = median_rate(result.samples);
     return result;
   }
 

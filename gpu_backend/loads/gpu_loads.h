@@ -8,6 +8,7 @@
 #include <memory>
 #include <vector>
 
+#include "core/ranks.h"
 #include "gpu_backend/nvidia/nvml.h"
 
 namespace trainmark {
@@ -59,6 +60,10 @@ class GpuLoads {
   /// Warms the card up, and then runs the load for about that long. A GEMM in a mode that the card
   /// lacks runs in fp32.
   virtual LoadResult measure(GpuLoad load, double seconds) = 0;
+
+  /// Sums that many bytes over the ranks by NCCL, and gives the bus bandwidth in bytes/s. All the
+  /// ranks must call it at once, and it gathers from them once.
+  virtual LoadResult measure_all_reduce(Ranks& ranks, size_t bytes) = 0;
 
   /// Soaks the card for about that much longer, with GEMMs and a pattern test of its memory, and
   /// checks every result. The first call takes most of the free memory, and the object keeps it.

@@ -13,7 +13,7 @@ namespace {
                  "Install cuBLAS again.");
 }
 
-CublasApi load() {
+CublasApi load_cublas_api() {
   const platform::DynamicLibrary library = open_nvidia_library(NvidiaLibrary::kCublas);
   CublasApi api;
   try {
@@ -44,7 +44,7 @@ int version_part(libraryPropertyType part) {
 }  // namespace
 
 const CublasApi& cublas() {
-  static const CublasApi api = load();
+  static const CublasApi api = load_cublas_api();
   return api;
 }
 

@@ -11,7 +11,7 @@
 namespace trainmark::gpu {
 namespace {
 
-CudnnApi load() {
+CudnnApi load_cudnn_api() {
   const platform::DynamicLibrary library = open_nvidia_library(NvidiaLibrary::kCudnn);
   CudnnApi api;
   try {
@@ -40,7 +40,7 @@ const char* cure_for(cudnnStatus_t status) {
 }  // namespace
 
 const CudnnApi& cudnn() {
-  static const CudnnApi api = load();
+  static const CudnnApi api = load_cudnn_api();
   return api;
 }
 

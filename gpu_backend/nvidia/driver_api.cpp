@@ -9,7 +9,7 @@
 namespace trainmark::gpu {
 namespace {
 
-DriverApi load() {
+DriverApi load_driver_api() {
   const platform::DynamicLibrary library = open_nvidia_library(NvidiaLibrary::kDriver);
   DriverApi api;
   try {
@@ -25,7 +25,7 @@ DriverApi load() {
 }  // namespace
 
 const DriverApi& driver() {
-  static const DriverApi api = load();
+  static const DriverApi api = load_driver_api();
   return api;
 }
 

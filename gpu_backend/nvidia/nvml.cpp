@@ -173,6 +173,7 @@ void NvmlCard::add_ratings(CardRatings& ratings) const {
       link_figure(*library_, "nvmlDeviceGetGpuMaxPcieLinkGeneration", device_);
   ratings.pcie_generation = now.pcie_generation;
   ratings.pcie_width = now.pcie_width;
+  add_nvlinks(*library_, device_, ratings);
   ratings.power_limit_watts = now.power_limit_watts;
   ratings.default_power_limit_watts =
       from_milli(query<unsigned>(*library_, "nvmlDeviceGetPowerManagementDefaultLimit", device_));

@@ -54,6 +54,8 @@ inline bool is_virtual_gpu(const NvmlLibrary& library, void* device) {
   return query<int>(library, "nvmlDeviceGetVirtualizationMode", device) == kGuestVgpu;
 }
 
+void add_nvlinks(const NvmlLibrary& library, void* device, CardRatings& ratings);
+
 MemoryErrors memory_errors(const NvmlLibrary& library, void* device);
 
 }  // namespace nvml

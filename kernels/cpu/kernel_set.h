@@ -15,6 +15,8 @@ struct KernelSet {
   std::string_view name;
   /// It returns null for a dense convolution that is better left to oneDNN.
   std::unique_ptr<Kernel> (*make)(const KernelSpec& spec);
+  /// Makes the kernel for such a convolution where there is no oneDNN.
+  std::unique_ptr<Kernel> (*make_in_place_of_onednn)(const KernelSpec& spec);
   /// Makes a kernel that finishes a Conv or ConvDataGrad in place, once oneDNN has left the sums
   /// and the bias in its output.
   std::unique_ptr<Kernel> (*make_epilogue)(const KernelSpec& spec);

@@ -2,25 +2,39 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 
 namespace trainmark::cpu {
 
-/// Starts the OpenMP team, which oneDNN shares, and flushes denormals on its threads. Settings such
-/// as OMP_THREAD_LIMIT can make the team smaller than `count`.
-void start_threads(int count);
+/// A hybrid processor has fast and slow cores.
+enum class Cores : uint8_t { kAlike, kHybrid };
+
+/// Starts the team, and flushes denormals on its threads. Settings such as OMP_THREAD_LIMIT can
+/// make the team smaller than `count`.
+void start_threads(int count, Cores cores = Cores::kAlike);
 /// Returns the size of the team that really started. It is the same inside a parallel loop.
 int thread_count();
+/// Returns into how many tasks to cut work whose every task has a cost of its own, such as a
+/// partial sum. That is one for each thread, or several where fast cores would wait for slow ones.
+int64_t least_tasks();
 /// Returns the calling thread's place in the team, for finding its scratch memory.
 int thread_index();
 
-void on_each_thread(void (*call)(void* context, int thread), void* context);
+/// `work` must start no parallel loop.
+void on_each_thread(std::function<void(int thread)> work);
 
 /// Returns how fast `work` runs on the calling thread while the whole team does it too, divided by
 /// its speed alone. Both are timed on the same thread, so a mix of fast and slow cores does not
 /// affect the ratio.
 double speed_under_contention(double (*work)());
 
-void run_tasks(int64_t count, void (*call)(const void* task, int64_t index), const void* task);
+using TaskCall = void (*)(const void* task, int64_t index);
+void run_tasks(int64_t count, TaskCall call, const void* task);
+
+/// Until the next start_threads, kernels divide their work for `count` threads, and `runner` runs
+/// each parallel loop's tasks on the calling thread. That lets them be timed one by one.
+using LoopRunner = std::function<void(int64_t count, TaskCall call, const void* task)>;
+void pretend_threads(int count, Cores cores, LoopRunner runner);
 
 /// Calls task(0) to task(count - 1), each on whichever thread is free. Inside another such loop it
 /// stays on the calling thread, so one routine can serve as a thread's task or as the whole team's.
@@ -30,6 +44,12 @@ void parallel_for(int64_t count, const Task& task) {
       count, [](const void* self, int64_t index) { (*static_cast<const Task*>(self))(index); },
       &task);
 }
+
+/// From this many threads on, an op may have too few of its usual tasks, and is cut in other ways.
+inline constexpr int kManyThreads = 8;
+/// In the choice among those ways, one more parallel loop costs as much as this many multiply-adds,
+/// and so does a number that passes from one core to another.
+inline constexpr int64_t kLoopCost = 400'000, kPassingCost = 32;
 
 struct Span {
   int64_t begin = 0, end = 0;

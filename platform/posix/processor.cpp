@@ -66,6 +66,18 @@ std::vector<int> thread_affinity() {
   return numbers_in(cpus);
 }
 
+std::vector<int> hardware_threads_near(const std::string& pci) {
+  // The file holds ranges such as "0-15,64-79".
+  std::istringstream ranges(first_line(system_path("sys/bus/pci/devices") / pci / "local_cpulist"));
+  std::vector<int> numbers;
+  for (int first = 0; ranges >> first; ranges.ignore()) {
+    int last = first;
+    if (ranges.peek() == '-') ranges.ignore() >> last;
+    while (first <= std::min(last, kMostCpus)) numbers.push_back(first++);
+  }
+  return numbers;
+}
+
 void restore_startup_affinity() { sched_setaffinity(0, sizeof startup_cpus, startup_cpus); }
 
 CpuCounters cpu_counters() {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "platform/dynamic_library.h"
 #include "platform/process.h"
 #include "platform/processor.h"
 
@@ -22,17 +23,34 @@ std::vector<int> numbers_in(DWORD_PTR mask) {
   return numbers;
 }
 
-/// Counts only the hardware threads in this thread's processor group.
+using ThreadTimes = std::array<SYSTEM_PROCESSOR_PERFORMANCE_INFORMATION, kThreadsPerGroup>;
+
+/// The plain call answers only for the calling thread's own group. winternl.h lacks the other.
+ThreadTimes times_in_group(USHORT group) {
+  using Query = NTSTATUS(NTAPI*)(SYSTEM_INFORMATION_CLASS, void*, ULONG, void*, ULONG, ULONG*);
+  ThreadTimes times{};
+  if (GetActiveProcessorGroupCount() == 1) {
+    NtQuerySystemInformation(SystemProcessorPerformanceInformation, times.data(), sizeof times,
+                             nullptr);
+  } else {
+    DynamicLibrary("ntdll.dll")
+        .function<Query>("NtQuerySystemInformationEx")(SystemProcessorPerformanceInformation,
+                                                       &group, sizeof group, times.data(),
+                                                       sizeof times, nullptr);
+  }
+  return times;
+}
+
 double busy_seconds() {
-  std::array<SYSTEM_PROCESSOR_PERFORMANCE_INFORMATION, kThreadsPerGroup> threads{};
-  NtQuerySystemInformation(SystemProcessorPerformanceInformation, threads.data(), sizeof threads,
-                           nullptr);
   const std::vector<int> allowed = startup_affinity();
   LONGLONG ticks = 0;
-  for (int number = 0; number < kThreadsPerGroup; ++number) {
-    if (!allowed.empty() && !std::ranges::binary_search(allowed, number)) continue;
-    const auto& times = threads[number];  // The kernel's time includes the idle time.
-    ticks += times.UserTime.QuadPart + times.KernelTime.QuadPart - times.IdleTime.QuadPart;
+  for (USHORT group = 0; group < GetActiveProcessorGroupCount(); ++group) {
+    const ThreadTimes threads = times_in_group(group);
+    for (int number = 0; number < kThreadsPerGroup; ++number) {
+      if (!allowed.empty() && !std::ranges::binary_search(allowed, number)) continue;
+      const auto& times = threads[number];  // The kernel's time includes the idle time.
+      ticks += times.UserTime.QuadPart + times.KernelTime.QuadPart - times.IdleTime.QuadPart;
+    }
   }
   return static_cast<double>(ticks) * kTickSeconds;
 }
@@ -61,6 +79,8 @@ std::vector<int> thread_affinity() {
   if (GetActiveProcessorGroupCount() == 1) GetThreadGroupAffinity(GetCurrentThread(), &affinity);
   return numbers_in(affinity.Mask);
 }
+
+std::vector<int> hardware_threads_near(const std::string& /*pci*/) { return {}; }
 
 // Nothing needs restoring: OpenMP pins threads, and here a child inherits the process's affinity
 // and not a thread's.

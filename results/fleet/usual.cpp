@@ -36,7 +36,7 @@ std::optional<double> median_reading(const Records& group,
   return values.empty() ? std::nullopt : std::optional(median(values));
 }
 
-std::optional<std::string> value_of(const Setup& setup, const std::string& key) {
+std::optional<std::string> value_or_absent(const Setup& setup, const std::string& key) {
   const auto found = setup.find(key);
   return found == setup.end() ? std::nullopt : std::optional(found->second);
 }
@@ -69,7 +69,8 @@ Usual::Usual(const Records& group)
 
 void Usual::add_if_different(const std::string& key, const FleetRecord& record,
                              std::vector<FleetDifference>& found) const {
-  FleetDifference difference{key, value_of(*record.setup, key), value_of(setup_, key)};
+  FleetDifference difference{key, value_or_absent(*record.setup, key),
+                             value_or_absent(setup_, key)};
   if (difference.value != difference.usual) found.push_back(std::move(difference));
 }
 

@@ -28,6 +28,8 @@ std::string measure_in_words(const std::string& name) {
   if (name == measure::kMemoryBandwidth) return "memory traffic";
   if (name == measure::kHostToDevice) return "copies to the card";
   if (name == measure::kDeviceToHost) return "copies to the host";
+  if (name == measure::kAllReduce) return "all-reduce of all cards";
+  if (name.starts_with(measure::kLinkTo)) return "link to " + name.substr(measure::kLinkTo.size());
   return case_name(name);
 }
 

@@ -33,6 +33,9 @@ inline constexpr const char* kFp16 = "fp16";  // GFLOP/s, where there is no bf16
 inline constexpr const char* kMemoryBandwidth = "memory_bandwidth";  // GB/s
 inline constexpr const char* kHostToDevice = "host_to_device";       // GB/s
 inline constexpr const char* kDeviceToHost = "device_to_host";       // GB/s
+/// These two are bus bandwidths in GB/s. A pair's name ends in the other card, as in "link_gpu:1".
+inline constexpr std::string_view kLinkTo = "link_";
+inline constexpr const char* kAllReduce = "all_reduce";
 }  // namespace measure
 
 /// Returns a measure's name for a sentence or a table, such as "memory traffic".

@@ -103,7 +103,7 @@ std::string column_title(const std::string& card) {
   return shortened(card.substr(colon + 1, card.starts_with("gpu:") ? std::string::npos : 2), 4);
 }
 
-Html draw(const Cell& cell, double limit_percent) {
+Html draw_cell(const Cell& cell, double limit_percent) {
   if (cell.device == nullptr) return html("<i></i>");
   const std::optional<double>& percent =
       cell.outlier != nullptr ? cell.outlier->change_percent : cell.device->change_percent;
@@ -158,7 +158,7 @@ Html heat_map(const Fleet& fleet, size_t group_index) {
       const std::vector<Cell> row = in_columns(nodes[i], columns);
       width = std::max(width, row.size());
       Html cells;
-      for (const Cell& cell : row) cells += draw(cell, *group.limit_percent);
+      for (const Cell& cell : row) cells += draw_cell(cell, *group.limit_percent);
       rows += html("<span>{}</span><div>{}</div>\n", shortened(nodes[i].name, 40), cells);
     }
     blocks += html(R"(<div class="block">{}</div>)", rows);

@@ -1,1 +1,2 @@
 trainmark_test(benchmarks trainmark_benchmarks trainmark_codec trainmark_sandbox trainmark_test_support)
+target_sources(benchmarks_test PRIVATE ${PROJECT_SOURCE_DIR}/benchmarks/many_cores/replay.cpp)

@@ -9,9 +9,12 @@ namespace trainmark {
 
 BackendUnderTest backend_under_test(std::optional<Math> half_mode) {
   const char* threads = std::getenv("TRAINMARK_TEST_THREADS");
-  return {make_cpu_backend({.threads = threads == nullptr ? 1 : std::stoi(threads),
-                            .common = {.math = half_mode}}),
-          half_mode ? half_tolerance(*half_mode) : Tolerance{}};
+  return {
+      make_cpu_backend({.threads = threads == nullptr ? 1 : std::stoi(threads),
+                        .placement = {.hybrid = std::getenv("TRAINMARK_TEST_HYBRID") != nullptr},
+                        .avoids_onednn = std::getenv("TRAINMARK_TEST_AVOID_ONEDNN") != nullptr,
+                        .common = {.math = half_mode}}),
+      half_mode ? half_tolerance(*half_mode) : Tolerance{}};
 }
 
 }  // namespace trainmark

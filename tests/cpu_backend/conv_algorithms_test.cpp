@@ -1,4 +1,8 @@
 // These shapes reach each of the CPU's algorithms, and cut each of its loops into several blocks.
+#include <cstdlib>
+
+#include "cpu_backend/cpu_backend.h"
+#include "kernels/cpu/threads.h"
 #include "tests/ops/conv_ops.h"
 
 namespace trainmark {
@@ -29,6 +33,13 @@ TEST_F(CpuConv, Winograd3x3) {
          {"dilated", {1, 23, 24, 24}, 32, 3, 1, 2}});
   expect_reached("winograd 4x4");
   expect_reached("winograd 6x6");
+}
+
+TEST_F(CpuConv, WinogradInStages) {
+  if (cpu::thread_count() < cpu::kManyThreads) GTEST_SKIP() << "this needs many threads";
+  check({{"several blocks of tiles", {1, 29, 30, 270}, 131, 3},
+         {"few tiles", {1, 8, 7, 530}, 290, 3}});
+  expect_reached("winograd 4x4, staged");
 }
 
 TEST_F(CpuConv, WinogradInLongBlocks) {
@@ -84,9 +95,14 @@ TEST_F(CpuConv, Depthwise) {
   expect_reached("depthwise");
 }
 
-TEST_F(CpuConv, OneDnn) {
+TEST_F(CpuConv, OneDnnOrWhatTakesItsPlace) {
   check({{"stride 2", {2, 29, 32, 32}, 72, 3, 2}, {"1x3", {1, 23, 19, 67}, 32, {1, 3}}});
-  expect_reached("oneDNN", {"conv", "conv_data_grad"});
+  if (onednn_version() && std::getenv("TRAINMARK_TEST_AVOID_ONEDNN") == nullptr) {
+    expect_reached("oneDNN", {"conv", "conv_data_grad"});
+  } else {
+    expect_reached("patch product", {"conv", "conv_data_grad"});
+    expect_reached("col2im", {"conv_data_grad"});
+  }
 }
 
 }  // namespace

@@ -9,7 +9,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(gpu_backend_test ${sources})
 target_link_libraries(gpu_backend_test PRIVATE trainmark_op_tests trainmark_gpu_estimate
                       trainmark_sandbox trainmark_cuda_headers GTest::gmock GTest::gtest_main)
-target_precompile_headers(gpu_backend_test PRIVATE <gmock/gmock.h> <gtest/gtest.h>)
+trainmark_join_sources(gpu_backend_test)
 if(NOT MSVC)
   target_compile_options(gpu_backend_test PRIVATE -O0)
 endif()

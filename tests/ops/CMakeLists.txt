@@ -3,7 +3,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(trainmark_op_tests OBJECT ${sources})
 target_link_libraries(trainmark_op_tests PUBLIC trainmark_test_support)
-target_precompile_headers(trainmark_op_tests PRIVATE <gtest/gtest.h>)
+trainmark_join_sources(trainmark_op_tests)
 if(NOT MSVC)
   target_compile_options(trainmark_op_tests PRIVATE -O0)
 endif()

@@ -8,14 +8,14 @@ using PointwiseOps = OpTest;
 /// This is more than one thread's or one block's share.
 Shape large() { return {2, 37, 41, 24}; }
 
-struct Form {
+struct PointwiseForm {
   bool scale = false, shift = false, addend = false;
 };
-constexpr Form kForms[] = {{false, false, false}, {true, false, false}, {false, true, false},
-                           {true, true, false},   {false, false, true}, {true, false, true},
-                           {false, true, true},   {true, true, true}};
+constexpr PointwiseForm kForms[] = {
+    {false, false, false}, {true, false, false}, {false, true, false}, {true, true, false},
+    {false, false, true},  {true, false, true},  {false, true, true},  {true, true, true}};
 
-OpGraph forward(const Shape& x, Activation activation, const Form& form) {
+OpGraph forward(const Shape& x, Activation activation, const PointwiseForm& form) {
   OpGraph g;
   const Shape channels{x.back()};
   g.emit(Pointwise{activation},
@@ -56,7 +56,7 @@ OpGraph gradient(const Shape& x, Activation activation, const GradientForm& form
 TEST_F(PointwiseOps, EveryFormWithEveryActivation) {
   for (const Activation activation : kActivations) {
     SCOPED_TRACE(int{activation.kind});
-    for (const Form& form : kForms) {
+    for (const PointwiseForm& form : kForms) {
       EXPECT_TRUE(matches_reference(forward({2, 3, 19}, activation, form)));
     }
     for (const GradientForm& form : kGradientForms) {
@@ -67,7 +67,7 @@ TEST_F(PointwiseOps, EveryFormWithEveryActivation) {
 
 TEST_F(PointwiseOps, EveryFormAtEveryShape) {
   for (const Shape& x : elementwise_shapes()) {
-    for (const Form& form : kForms) {
+    for (const PointwiseForm& form : kForms) {
       EXPECT_TRUE(matches_reference(forward(x, {Activation::kRelu}, form)));
     }
     for (const GradientForm& form : kGradientForms) {

@@ -54,7 +54,8 @@ standin_library(standin_driver libcuda.so.1 nvcuda.dll
 standin_library(standin_cublas libcublas.so.13 cublas64_13.dll cublas/cublas_calls.cpp)
 standin_library(standin_cublas_lt libcublasLt.so.13 cublasLt64_13.dll cublas/lt_calls.cpp)
 standin_library(standin_nvml libnvidia-ml.so.1 nvml.dll
-  nvml/event_calls.cpp nvml/health_calls.cpp nvml/nvml_calls.cpp nvml/reading_calls.cpp)
+  nvml/event_calls.cpp nvml/health_calls.cpp nvml/link_calls.cpp nvml/nvml_calls.cpp
+  nvml/reading_calls.cpp)
 standin_library(standin_cudnn libcudnn.so.9 cudnn64_9.dll
   cudnn/attention.cpp cudnn/cudnn_calls.cpp cudnn/engine_traits.cpp cudnn/execution.cpp
   cudnn/simple_planner.cpp cudnn/version.cpp)

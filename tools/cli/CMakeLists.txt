@@ -4,6 +4,7 @@ find_package(CLI11 REQUIRED)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(trainmark_command STATIC ${sources})
+trainmark_join_sources(trainmark_command)
 target_link_libraries(trainmark_command PUBLIC trainmark_doctor
                       PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 

@@ -17,7 +17,7 @@
 namespace trainmark {
 namespace {
 
-constexpr const char* kExamples = R"(Examples:
+constexpr const char* kCompareExamples = R"(Examples:
   trainmark compare                                this machine's last two runs
   trainmark compare before after --pool            all the runs of each label
   trainmark compare before after --evidence bug.md a page for a bug report)";
@@ -138,7 +138,7 @@ Action define_compare(Flags& flags) {
                    "Take the stored runs that share a label and set-up as rounds");
   add_machine_flag(flags);
   arguments->outputs.add_flags(flags);
-  flags.set_footer(kExamples);
+  flags.set_footer(kCompareExamples);
   return [arguments] { return compare_command(*arguments); };
 }
 

@@ -31,7 +31,7 @@ std::string counted(ptrdiff_t count, const char* noun) {
                      count == 1 ? "" : "s");
 }
 
-std::string json_text(const std::vector<Check>& checks) {
+std::string checks_json(const std::vector<Check>& checks) {
   nlohmann::ordered_json report{{"version", trainmark_version()}, {"os", platform::os_name()}};
   for (const Check& check : checks) {
     report["checks"].push_back({{"name", check.name},
@@ -73,7 +73,7 @@ int doctor_command(const DoctorOptions& options) {
                         checks.back().name.ends_with("learning") ? wrap(kDigitsCredit, width) : "",
                         counted(count(Status::kFault), "fault"),
                         counted(count(Status::kWarning), "warning")));
-  write_output_file(options.json, json_text(checks));
+  write_output_file(options.json, checks_json(checks));
   return count(Status::kFault) > 0 ? exit_code::kFailed : exit_code::kFine;
 }
 

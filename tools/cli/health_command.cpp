@@ -19,7 +19,7 @@
 namespace trainmark {
 namespace {
 
-constexpr const char* kExamples = R"(Examples:
+constexpr const char* kHealthExamples = R"(Examples:
   trainmark health                          a verdict on every device
   trainmark health --device gpu --soak 30   burn the cards in for half an hour
   trainmark health --identify --json n.json for `trainmark fleet`
@@ -85,7 +85,7 @@ Action define_health(Flags& flags, const HarnessHooks& hooks,
   add_machine_flag(flags);
   add_json_flag(flags, arguments->json);
   add_format_flag(flags, arguments->format);
-  flags.set_footer(kExamples);
+  flags.set_footer(kHealthExamples);
   return [arguments, &hooks, adjust_plan] {
     return health_command(*arguments, {.harness = hooks, .adjust_plan = adjust_plan});
   };

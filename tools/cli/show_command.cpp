@@ -28,7 +28,7 @@
 namespace trainmark {
 namespace {
 
-constexpr const char* kExamples = R"(Examples:
+constexpr const char* kShowExamples = R"(Examples:
   trainmark show nightly                   the latest result with that label
   trainmark show 3fa1 --format markdown    an id from `trainmark history`
   trainmark show node7.json --format csv   a file that --json wrote)";
@@ -122,7 +122,7 @@ Action define_show(Flags& flags) {
       .required();
   add_machine_flag(flags);
   add_output_flags(flags, arguments->output);
-  flags.set_footer(kExamples);
+  flags.set_footer(kShowExamples);
   return [arguments] { return show_command(*arguments); };
 }
 

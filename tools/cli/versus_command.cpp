@@ -11,7 +11,7 @@
 namespace trainmark {
 namespace {
 
-constexpr const char* kExamples =
+constexpr const char* kVersusExamples =
     R"(A side is one argument: NAME=VALUE settings, and then any of --threads, --math,
 --retune and --program FILE. "" is the present set-up.
 
@@ -57,7 +57,7 @@ Action define_versus(Flags& flags) {
   add_threshold_flag(flags, options.threshold_percent);
   flags.add_minutes("--minutes", options.minutes, "The time limit (10)");
   arguments->outputs.add_flags(flags);
-  flags.set_footer(kExamples);
+  flags.set_footer(kVersusExamples);
   return [arguments] { return versus_command(*arguments); };
 }
 

@@ -72,6 +72,18 @@ KernelPtr make(const ConvDataGrad& op, const KernelSpec& spec) {
   return has_unit_stride(g.window) ? correlate({data_grad_geometry(g), true, epilogue}) : nullptr;
 }
 
+KernelPtr any_conv(const KernelSpec& spec) {
+  if (const auto* op = std::get_if<Conv>(&spec.op)) {
+    return im2col_conv({geometry(*op, spec.inputs), false,
+                        [op = *op](const Arguments& a) { return epilogue_of(op, a); }});
+  }
+  const auto& op = std::get<ConvDataGrad>(spec.op);
+  const auto epilogue = [op](const Arguments& a) { return epilogue_of(op, a); };
+  const WindowGeometry g = geometry(op, spec.inputs);
+  return has_unit_stride(g.window) ? im2col_conv({data_grad_geometry(g), true, epilogue})
+                                   : col2im_data_grad(g, epilogue);
+}
+
 KernelPtr make(const ConvFilterGrad& op, const KernelSpec& spec) {
   if (op.conv.depthwise) {
     return depthwise_filter_grad(window_map(op.conv.window, spec.inputs[ConvFilterGrad::kX].shape),

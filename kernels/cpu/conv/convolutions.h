@@ -71,6 +71,9 @@ WindowGeometry data_grad_geometry(const WindowGeometry& g);
 /// Chooses the best of the algorithms below for a dense filter's gradient.
 KernelPtr dense_filter_grad(const WindowGeometry& g);
 
+/// Takes any dense Conv or ConvDataGrad, those that `make` leaves to oneDNN included.
+KernelPtr any_conv(const KernelSpec& spec);
+
 KernelPtr depthwise_gather(const ImageMap& map, const Window& window,
                            const std::function<Epilogue(const Arguments&)>& epilogue);
 KernelPtr depthwise_filter_grad(const ImageMap& map, const Window& window);
@@ -86,6 +89,9 @@ KernelPtr nested_filter_grad(const WindowGeometry& g);
 /// These two run a GEMM on the im2col matrix, and take any geometry.
 KernelPtr im2col_conv(const Correlation& c);
 KernelPtr im2col_filter_grad(const WindowGeometry& g);
+/// This is the data gradient at any stride. `g` is the forward convolution's geometry.
+KernelPtr col2im_data_grad(const WindowGeometry& g,
+                           const std::function<Epilogue(const Arguments&)>& epilogue);
 
 /// These two are for a handful of output channels, at stride 1.
 KernelPtr thin_conv(const Correlation& c);

@@ -130,7 +130,7 @@ KernelPtr depthwise_filter_grad(const ImageMap& map, const Window& window) {
   const int64_t channels = map.channels, padded = round_up(channels, kLanes);
   const int64_t taps = window.taps(), rows = map.batch * std::ssize(map.rows);
   const int64_t parts =
-      parts_for(rows * map.result_row_floats(), std::min<int64_t>(rows, 4LL * thread_count()));
+      parts_for(rows * map.result_row_floats(), std::min(rows, 2 * least_tasks()));
   const std::vector<LikePositions> runs = like_positions(map.cols, kPixels);
   Workspace workspace;
   const Region partial = workspace.take((taps + 1) * padded, parts);
@@ -146,9 +146,7 @@ KernelPtr depthwise_filter_grad(const ImageMap& map, const Window& window) {
       }
     });
     float* sums = partial.in(a.workspace);
-    for (int64_t part = 1; part < parts; ++part) {
-      add_scaled(partial.in(a.workspace, part), 1, sums, (taps + 1) * padded);
-    }
+    sum_parts(sums, partial.stride, parts, sums, (taps + 1) * padded);
     for (int64_t t = 0; t < taps; ++t)
       copy(sums + t * padded, a.out(ConvFilterGrad::kDfilter) + t * channels, channels);
     if (a.out(ConvFilterGrad::kDbias) != nullptr)

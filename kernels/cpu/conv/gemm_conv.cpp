@@ -9,6 +9,7 @@
 #include "kernels/cpu/matmul/gemm.h"
 #include "kernels/cpu/matmul/microkernel.h"
 #include "kernels/cpu/simd/channel_rows.h"
+#include "kernels/cpu/simd/image_rows.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace trainmark::cpu::TRAINMARK_ISA {
@@ -80,6 +81,33 @@ KernelPtr im2col_filter_grad(const WindowGeometry& g) {
   });
 }
 
+// The product gives the gradient of the im2col matrix. Each pixel of dx then gathers its entries.
+KernelPtr col2im_data_grad(const WindowGeometry& g,
+                           const std::function<Epilogue(const Arguments&)>& epilogue) {
+  const int64_t in = g.in_channels, depth = Im2col(g).depth();
+  const Correlation to_patches{window_geometry({}, {g.out_pixels(), g.out_channels}, depth), true,
+                               [](const Arguments&) { return Epilogue(); }};
+  Workspace workspace;
+  InnerKernel product(im2col_conv(to_patches), workspace);
+  const Region patches = workspace.take(g.out_pixels() * depth);
+  const ImageMap map = transposed(window_map(g.window, {g.batch, g.in_rows, g.in_cols, in}));
+  return kernel("col2im " + product.implementation(), workspace, [=](const Arguments& a) mutable {
+    float *dpatches = patches.in(a.workspace), *dx = a.out(Correlation::kResult);
+    product.run({a.inputs[Correlation::kSource], a.inputs[Correlation::kFilter]}, {dpatches}, a);
+    const auto gather = [=, taps_per_pixel = g.window.taps(), finish = epilogue(a)](
+                            const PixelTaps& taps, int64_t offset) {
+      for (int64_t c = 0; c < in; c += kLanes) {
+        Vec sum[] = {zero()};
+        for (int t = 0; t < taps.count; ++t)
+          sum[0] += load(dpatches + taps.offsets[t] * taps_per_pixel + taps.numbers[t] * in + c);
+        finish.apply(sum, offset + c, 0, c, 0);
+        store(sum[0], dx + offset + c, in - c);
+      }
+    };
+    for_each_result_pixel(map, g.window.cols.size, gather);
+  });
+}
+
 // Three channels would leave most of a vector idle, so the filter's columns join them: the product
 // sums over the filter's rows and input channels only, for every input column.
 KernelPtr thin_conv(const Correlation& c) {
@@ -147,7 +175,7 @@ KernelPtr thin_filter_grad(const WindowGeometry& g) {
     if (a.out(ConvFilterGrad::kDbias) == nullptr) return;
     sums.add_up(a.workspace,
                 [=](int64_t i, int64_t, int64_t, Vec& first, Vec&) { first = load(dy + i); });
-    sums.write(a.workspace, 0, a.out(ConvFilterGrad::kDbias));
+    sums.write(a.workspace, a.out(ConvFilterGrad::kDbias), nullptr);
   });
 }
 

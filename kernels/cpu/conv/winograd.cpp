@@ -21,60 +21,21 @@ struct Weights {
   Span ins, outs;
 };
 
-class WinogradCorrelation final : public WorkspaceKernel {
- public:
-  WinogradCorrelation(WinogradTiles tiles, Correlation correlation)
+/// Holds what both ways of dividing the work share.
+class WinogradKernel : public WorkspaceKernel {
+ protected:
+  WinogradKernel(WinogradTiles tiles, Correlation correlation)
       : WorkspaceKernel(tiles.name()),
         tiles_(std::move(tiles)),
         c_(std::move(correlation)),
         in_(c_.geometry.in_channels),
         out_(c_.geometry.out_channels),
         points_(tiles_.form().points()),
-        split_(WinogradSplit::of_correlation(tiles_)),
-        in_block_(split_.streams() ? in_ : std::min(in_, kMostBlockIns)),
-        inputs_{split_.block_tiles(), in_block_},
-        products_{split_.block_tiles(), std::min(out_, kPanel)},
-        filter_{in_block_, products_.channels},
-        in_place_(split_.streams() && out_ <= kPanel && out_ <= in_),
-        product_stride_((in_place_ ? inputs_ : products_).point_stride()),
-        open_panels_(in_block_ < in_ ? panel_count(split_.most_outs()) : 1),
         zeros_(workspace_.take(in_)),
-        whole_filter_(workspace_.take(points_ * filter_.point_stride(),
-                                      split_.streams() ? panel_count(out_) : 0)),
-        taps_(workspace_.take_per_thread(tiles_.form().taps() * kLineFloats * kPanel)),
-        own_filter_(
-            workspace_.take_per_thread(split_.streams() ? 0 : points_ * filter_.point_stride())),
-        input_region_(workspace_.take_per_thread((points_ + 1) * inputs_.point_stride())),
-        product_region_(
-            workspace_.take_per_thread(in_place_ ? 0 : open_panels_ * points_ * product_stride_)) {}
+        taps_(workspace_.take_per_thread(tiles_.form().taps() * kLineFloats * kPanel)) {}
 
-  void run(const Arguments& a) override {
-    clear(zeros_.in(a.workspace), zeros_.stride);
-    const Epilogue epilogue = c_.epilogue(a);
-    if (!split_.streams()) {
-      parallel_for(split_.tasks(), [&](int64_t index) {
-        const WinogradSplit::Task task = split_.task(index);
-        run_block(a, epilogue, task.tiles, task.outs);
-      });
-      return;
-    }
-    const int64_t lines = ceil_div(in_, kLineFloats);
-    parallel_for(panel_count(out_) * lines, [&](int64_t index) {
-      const Weights weights{block(in_, kLineFloats, index % lines),
-                            block(out_, kPanel, index / lines)};
-      transform_filter(
-          a, weights,
-          whole_filter_.in(a.workspace, index / lines) + weights.ins.begin * filter_.width());
-    });
-    const int64_t blocks = ceil_div(tiles_.count(), split_.block_tiles());
-    parallel_spans(blocks, points_ * inputs_.point_stride(), [&](Span span) {
-      for (int64_t index = span.begin; index < span.end; ++index)
-        run_block(a, epilogue, block(tiles_.count(), split_.block_tiles(), index), {0, out_});
-    });
-  }
-
- private:
-  void transform_filter(const Arguments& a, Weights weights, float* to) const {
+  void transform_filter(const Arguments& a, Weights weights, const PointMatrices& layout,
+                        float* to) const {
     const int64_t taps = tiles_.form().taps();
     const Span outs = weights.outs;
     for (int64_t first = weights.ins.begin; first < weights.ins.end; first += kLineFloats) {
@@ -91,13 +52,153 @@ class WinogradCorrelation final : public WorkspaceKernel {
                   transposed_taps, kPanel, outs.size(), count);
         sources[tap] = transposed_taps;
       }
-      for (int64_t i = 0; i < count; ++i, to += filter_.width()) {
+      for (int64_t i = 0; i < count; ++i, to += layout.width()) {
         tiles_.form().filter(sources.data(), i * (c_.flipped ? taps * out_ : kPanel), outs.size(),
-                             to, filter_.point_stride());
+                             to, layout.point_stride());
       }
     }
   }
 
+  /// The whole filter is transformed in pieces, into a copy of `panels` for each panel.
+  int64_t filter_pieces() const { return panel_count(out_) * ceil_div(in_, kLineFloats); }
+  void transform_piece(const Arguments& a, int64_t piece, const PointMatrices& layout,
+                       const Region& panels) const {
+    const int64_t lines = ceil_div(in_, kLineFloats);
+    const Weights weights{block(in_, kLineFloats, piece % lines),
+                          block(out_, kPanel, piece / lines)};
+    transform_filter(a, weights, layout,
+                     panels.in(a.workspace, piece / lines) + weights.ins.begin * layout.width());
+  }
+
+  HWY_FLATTEN void write_tile(const float* products, int64_t stride, int64_t tile, Span outs,
+                              const Epilogue epilogue, float* y) const {
+    HWY_ALIGN float results[kMostPoints * kPanel];
+    tiles_.form().output(products, stride, outs.size(), results);
+    const WinogradTiles::Offsets offsets = tiles_.output_offsets(tile);
+    const int64_t outputs = tiles_.outputs();
+    for (int64_t i = 0; i < outputs; ++i) {
+      if (offsets[i] < 0) continue;
+      epilogue.write(results + i * kPanel, y, offsets[i] + outs.begin, outs.begin, outs.size());
+    }
+  }
+
+  WinogradTiles tiles_;
+  Correlation c_;
+  int64_t in_, out_, points_;
+  Region zeros_;
+  ThreadRegion taps_;
+};
+
+class StagedCorrelation final : public WinogradKernel {
+ public:
+  StagedCorrelation(WinogradTiles tiles, Correlation correlation)
+      : WinogradKernel(std::move(tiles), std::move(correlation)),
+        inputs_{tiles_.count(), in_},
+        products_{tiles_.count(), out_},
+        filter_{in_, std::min(out_, kPanel)},
+        input_region_(workspace_.take(points_ * inputs_.point_stride())),
+        product_region_(workspace_.take(points_ * products_.point_stride())),
+        filter_region_(workspace_.take(points_ * filter_.point_stride(), panel_count(out_))) {
+    name_ += ", staged";
+  }
+
+  void run(const Arguments& a) override {
+    clear(zeros_.in(a.workspace), zeros_.stride);
+    const int64_t tiles = tiles_.count(), panels = panel_count(out_), pieces = filter_pieces();
+    const int64_t input_tasks = std::min(tiles, 2 * least_tasks());
+    const int64_t filter_tasks = std::min(pieces, 2 * least_tasks());
+    parallel_for(filter_tasks + input_tasks, [&](int64_t task) {
+      if (task < filter_tasks) {
+        const Span own = share(pieces, filter_tasks, task);
+        for (int64_t piece = own.begin; piece < own.end; ++piece)
+          transform_piece(a, piece, filter_, filter_region_);
+        return;
+      }
+      const Span own = share(tiles, input_tasks, task - filter_tasks);
+      tiles_.transform_input(a.in(Correlation::kSource), zeros_.in(a.workspace), own, {0, in_},
+                             inputs_, input_region_.in(a.workspace) + own.begin * inputs_.width());
+    });
+    const int64_t blocks = ceil_div(tiles, kStagedTiles);
+    parallel_spans(points_ * panels * blocks, in_ * kPanel, [&](Span gemms) {
+      for (int64_t i = gemms.begin; i < gemms.end; ++i)
+        multiply(a, i / (panels * blocks), i / blocks % panels, share(tiles, blocks, i % blocks));
+    });
+    const Epilogue epilogue = c_.epilogue(a);
+    parallel_spans(panels * tiles, points_ * kPanel, [&](Span span) {
+      for (int64_t i = span.begin; i < span.end; ++i) {
+        write_tile(product_region_.in(a.workspace) + i * products_.width(),
+                   products_.point_stride(), i % tiles, block(out_, kPanel, i / tiles), epilogue,
+                   a.out(Correlation::kResult));
+      }
+    });
+  }
+
+ private:
+  void multiply(const Arguments& a, int64_t point, int64_t panel, Span tiles) const {
+    const float* left = input_region_.in(a.workspace) + point * inputs_.point_stride() +
+                        tiles.begin * inputs_.width();
+    const float* right = filter_region_.in(a.workspace, panel) + point * filter_.point_stride();
+    for (int64_t first = 0; first < in_; first += kMostBlockIns) {
+      gemm({.m = tiles.size(),
+            .n = block(out_, kPanel, panel).size(),
+            .k = std::min(kMostBlockIns, in_ - first),
+            .a = {left + first / kPanel * inputs_.panel_stride(), inputs_.width(), 1, kPanel,
+                  inputs_.panel_stride()},
+            .b = right + first * filter_.width(),
+            .ldb = filter_.width(),
+            .c = product_region_.in(a.workspace) + point * products_.point_stride() +
+                 panel * products_.panel_stride() + tiles.begin * products_.width(),
+            .ldc = products_.width(),
+            .accumulate = first > 0,
+            .next = right + (first + kMostBlockIns) * filter_.width(),
+            .next_floats = kMostBlockIns * filter_.width()});
+    }
+  }
+
+  PointMatrices inputs_, products_, filter_;
+  Region input_region_, product_region_, filter_region_;
+};
+
+class WinogradCorrelation final : public WinogradKernel {
+ public:
+  WinogradCorrelation(WinogradTiles tiles, Correlation correlation, const WinogradSplit& split)
+      : WinogradKernel(std::move(tiles), std::move(correlation)),
+        split_(split),
+        in_block_(split_.streams() ? in_ : std::min(in_, kMostBlockIns)),
+        inputs_{split_.block_tiles(), in_block_},
+        products_{split_.block_tiles(), std::min(out_, kPanel)},
+        filter_{in_block_, products_.channels},
+        in_place_(split_.streams() && out_ <= kPanel && out_ <= in_),
+        product_stride_((in_place_ ? inputs_ : products_).point_stride()),
+        open_panels_(in_block_ < in_ ? panel_count(split_.most_outs()) : 1),
+        whole_filter_(workspace_.take(points_ * filter_.point_stride(),
+                                      split_.streams() ? panel_count(out_) : 0)),
+        own_filter_(
+            workspace_.take_per_thread(split_.streams() ? 0 : points_ * filter_.point_stride())),
+        input_region_(workspace_.take_per_thread((points_ + 1) * inputs_.point_stride())),
+        product_region_(
+            workspace_.take_per_thread(in_place_ ? 0 : open_panels_ * points_ * product_stride_)) {}
+
+  void run(const Arguments& a) override {
+    clear(zeros_.in(a.workspace), zeros_.stride);
+    const Epilogue epilogue = c_.epilogue(a);
+    if (!split_.streams()) {
+      parallel_for(split_.tasks(), [&](int64_t index) {
+        const WinogradSplit::Task task = split_.task(index);
+        run_block(a, epilogue, task.tiles, task.outs);
+      });
+      return;
+    }
+    parallel_for(filter_pieces(),
+                 [&](int64_t piece) { transform_piece(a, piece, filter_, whole_filter_); });
+    const int64_t blocks = ceil_div(tiles_.count(), split_.block_tiles());
+    parallel_spans(blocks, points_ * inputs_.point_stride(), [&](Span span) {
+      for (int64_t index = span.begin; index < span.end; ++index)
+        run_block(a, epilogue, block(tiles_.count(), split_.block_tiles(), index), {0, out_});
+    });
+  }
+
+ private:
   /// Prefetches one point's share of these weights, before their transform.
   void prefetch_filter(Prefetcher& prefetcher, const float* filter, Weights weights,
                        int64_t point) const {
@@ -137,7 +238,7 @@ class WinogradCorrelation final : public WorkspaceKernel {
                                inputs_, inputs);
       const int64_t panel = now.outs.begin / kPanel;
       float* filter = split_.streams() ? whole_filter_.in(a.workspace, panel) : own_filter_.own(a);
-      if (!split_.streams()) transform_filter(a, now, filter);
+      if (!split_.streams()) transform_filter(a, now, filter_, filter);
       float* products =
           in_place_ ? inputs - inputs_.point_stride()
                     : product_region_.own(a) + panel % open_panels_ * points_ * product_stride_;
@@ -154,8 +255,8 @@ class WinogradCorrelation final : public WorkspaceKernel {
       }
       if (now.ins.end < in_) continue;
       for (int64_t t = 0; t < tiles.size(); ++t)
-        write_tile(products + t * products_.width(), tiles.begin + t, now.outs, epilogue,
-                   a.out(Correlation::kResult));
+        write_tile(products + t * products_.width(), product_stride_, tiles.begin + t, now.outs,
+                   epilogue, a.out(Correlation::kResult));
     }
   }
 
@@ -176,21 +277,6 @@ class WinogradCorrelation final : public WorkspaceKernel {
             .next_floats = weights.ins.size() * filter_.width()};
   }
 
-  HWY_FLATTEN void write_tile(const float* products, int64_t tile, Span outs,
-                              const Epilogue epilogue, float* y) const {
-    HWY_ALIGN float results[kMostPoints * kPanel];
-    tiles_.form().output(products, product_stride_, outs.size(), results);
-    const WinogradTiles::Offsets offsets = tiles_.output_offsets(tile);
-    const int64_t outputs = tiles_.outputs();
-    for (int64_t i = 0; i < outputs; ++i) {
-      if (offsets[i] < 0) continue;
-      epilogue.write(results + i * kPanel, y, offsets[i] + outs.begin, outs.begin, outs.size());
-    }
-  }
-
-  WinogradTiles tiles_;
-  Correlation c_;
-  int64_t in_, out_, points_;
   WinogradSplit split_;
   int64_t in_block_;
   PointMatrices inputs_, products_, filter_;
@@ -199,15 +285,18 @@ class WinogradCorrelation final : public WorkspaceKernel {
   int64_t product_stride_;
   /// The products of this many panels wait for further blocks of input channels.
   int64_t open_panels_;
-  Region zeros_, whole_filter_;
-  ThreadRegion taps_, own_filter_, input_region_, product_region_;
+  Region whole_filter_;
+  ThreadRegion own_filter_, input_region_, product_region_;
 };
 
 }  // namespace
 
 KernelPtr winograd(const Correlation& c) {
   std::optional<WinogradTiles> tiles = WinogradTiles::choose(c.geometry);
-  return tiles ? std::make_unique<WinogradCorrelation>(std::move(*tiles), c) : nullptr;
+  if (!tiles) return nullptr;
+  const WinogradSplit split = WinogradSplit::of_correlation(*tiles);
+  if (split.is_staged()) return std::make_unique<StagedCorrelation>(std::move(*tiles), c);
+  return std::make_unique<WinogradCorrelation>(std::move(*tiles), c, split);
 }
 
 }  // namespace trainmark::cpu::TRAINMARK_ISA

@@ -12,16 +12,112 @@ HWY_BEFORE_NAMESPACE();
 namespace trainmark::cpu::TRAINMARK_ISA {
 namespace {
 
+/// Transforms the sums of these channels back, into the filter's gradient.
+void write_panel(const WinogradTiles& tiles, const PointMatrices& layout, const float* sums,
+                 Span ins, Span outs, float* dfilter, bool accumulate) {
+  HWY_ALIGN float results[kMostPoints * kPanel];
+  const int64_t taps = tiles.form().taps(), channels = tiles.geometry().in_channels;
+  for (int64_t in = ins.begin; in < ins.end; in += kPanel, sums += layout.panel_stride()) {
+    const int64_t count = std::min(kPanel, ins.end - in);
+    for (int64_t k = 0; k < outs.size(); ++k) {
+      tiles.form().filter_gradient(sums + k * layout.width(), layout.point_stride(), count,
+                                   results);
+      for (int64_t tap = 0; tap < taps; ++tap) {
+        float* to = dfilter + ((outs.begin + k) * taps + tap) * channels + in;
+        if (accumulate) {
+          add_scaled(results + tap * kPanel, 1, to, count);
+        } else {
+          copy(results + tap * kPanel, to, count);
+        }
+      }
+    }
+  }
+}
+
+class StagedFilterGrad final : public WorkspaceKernel {
+ public:
+  explicit StagedFilterGrad(WinogradTiles tiles)
+      : WorkspaceKernel(tiles.name() + ", staged"),
+        tiles_(std::move(tiles)),
+        inputs_{tiles_.count(), tiles_.geometry().in_channels},
+        gradients_{tiles_.count(), tiles_.geometry().out_channels},
+        sums_{gradients_.channels, inputs_.channels},
+        zeros_(workspace_.take(std::max(inputs_.channels, gradients_.channels))),
+        input_region_(take_points(inputs_)),
+        gradient_region_(take_points(gradients_)),
+        sum_region_(take_points(sums_)) {}
+
+  void run(const Arguments& a) override {
+    const int64_t in = inputs_.channels, out = gradients_.channels, points = tiles_.form().points();
+    const int64_t in_panels = panel_count(in), out_panels = panel_count(out);
+    clear(zeros_.in(a.workspace), zeros_.stride);
+    parallel_spans(tiles_.count(), points * (in + out), [&](Span tiles) { transform(a, tiles); });
+    parallel_spans(points * out_panels * in_panels, tiles_.count() * kPanel, [&](Span gemms) {
+      for (int64_t i = gemms.begin; i < gemms.end; ++i)
+        multiply(a, i / (out_panels * in_panels), i / in_panels % out_panels, i % in_panels);
+    });
+    parallel_spans(out, points * in, [&](Span outs) {
+      write_panel(tiles_, sums_, sum_region_.in(a.workspace) + outs.begin * sums_.width(), {0, in},
+                  outs, a.out(ConvFilterGrad::kDfilter), false);
+    });
+  }
+
+ private:
+  Region take_points(const PointMatrices& layout) {
+    return workspace_.take(tiles_.form().points() * layout.point_stride());
+  }
+
+  void transform(const Arguments& a, Span tiles) const {
+    const float* zeros = zeros_.in(a.workspace);
+    tiles_.transform_input(a.in(ConvFilterGrad::kX), zeros, tiles, {0, inputs_.channels}, inputs_,
+                           input_region_.in(a.workspace) + tiles.begin * inputs_.width());
+    for (int64_t panel = 0; panel < panel_count(gradients_.channels); ++panel) {
+      tiles_.transform_output_gradient(a.in(ConvFilterGrad::kDy), zeros, tiles,
+                                       block(gradients_.channels, kPanel, panel), gradients_,
+                                       gradient_region_.in(a.workspace) +
+                                           panel * gradients_.panel_stride() +
+                                           tiles.begin * gradients_.width());
+    }
+  }
+
+  void multiply(const Arguments& a, int64_t point, int64_t out_panel, int64_t in_panel) const {
+    const Span outs = block(gradients_.channels, kPanel, out_panel);
+    const float* left = gradient_region_.in(a.workspace) + point * gradients_.point_stride() +
+                        out_panel * gradients_.panel_stride();
+    const float* right = input_region_.in(a.workspace) + point * inputs_.point_stride() +
+                         in_panel * inputs_.panel_stride();
+    gemm({.m = outs.size(),
+          .n = block(inputs_.channels, kPanel, in_panel).size(),
+          .k = tiles_.count(),
+          .a = {left, 1, gradients_.width()},
+          .b = right,
+          .ldb = inputs_.width(),
+          .c = sum_region_.in(a.workspace) + point * sums_.point_stride() +
+               in_panel * sums_.panel_stride() + outs.begin * sums_.width(),
+          .ldc = sums_.width(),
+          .next = right + inputs_.panel_stride(),
+          .next_floats = inputs_.panel_stride()});
+    float* dbias = a.out(ConvFilterGrad::kDbias);
+    if (dbias == nullptr || in_panel > 0 || point != tiles_.form().summing_point()) return;
+    clear(dbias + outs.begin, outs.size());
+    add_rows(left, gradients_.width(), tiles_.count(), dbias + outs.begin, outs.size());
+  }
+
+  WinogradTiles tiles_;
+  PointMatrices inputs_, gradients_, sums_;
+  Region zeros_, input_region_, gradient_region_, sum_region_;
+};
+
 class WinogradFilterGrad final : public WorkspaceKernel {
  public:
-  explicit WinogradFilterGrad(WinogradTiles tiles)
+  WinogradFilterGrad(WinogradTiles tiles, const WinogradSplit& split)
       : WorkspaceKernel(tiles.name()),
         tiles_(std::move(tiles)),
         in_(tiles_.geometry().in_channels),
         out_(tiles_.geometry().out_channels),
         points_(tiles_.form().points()),
         depth_(tiles_.form().taps() * in_),
-        split_(WinogradSplit::of_filter_grad(tiles_)),
+        split_(split),
         inputs_{split_.block_tiles(), split_.most_ins()},
         gradients_{split_.block_tiles(), std::min(out_, kPanel)},
         sums_{gradients_.channels, split_.most_ins()},
@@ -49,10 +145,8 @@ class WinogradFilterGrad final : public WorkspaceKernel {
                  outs.size() * depth_);
       });
     }
-    if (a.out(ConvFilterGrad::kDbias) == nullptr) return;
-    clear(a.out(ConvFilterGrad::kDbias), out_);
-    add_rows(bias_region_.in(a.workspace), bias_region_.stride, parts,
-             a.out(ConvFilterGrad::kDbias), out_);
+    sum_parts(bias_region_.in(a.workspace), bias_region_.stride, parts,
+              a.out(ConvFilterGrad::kDbias), out_);
   }
 
  private:
@@ -98,26 +192,7 @@ class WinogradFilterGrad final : public WorkspaceKernel {
         }
       }
       if (!streams || tiles.end == task.tiles.end)
-        write_panel(sums, task.ins, outs, dfilter, !streams && !first);
-    }
-  }
-
-  void write_panel(const float* sums, Span ins, Span outs, float* dfilter, bool accumulate) const {
-    HWY_ALIGN float results[kMostPoints * kPanel];
-    for (int64_t in = ins.begin; in < ins.end; in += kPanel, sums += sums_.panel_stride()) {
-      const int64_t count = std::min(kPanel, ins.end - in);
-      for (int64_t k = 0; k < outs.size(); ++k) {
-        tiles_.form().filter_gradient(sums + k * sums_.width(), sums_.point_stride(), count,
-                                      results);
-        for (int64_t tap = 0; tap < tiles_.form().taps(); ++tap) {
-          float* to = dfilter + (outs.begin + k) * depth_ + tap * in_ + in;
-          if (accumulate) {
-            add_scaled(results + tap * kPanel, 1, to, count);
-          } else {
-            copy(results + tap * kPanel, to, count);
-          }
-        }
-      }
+        write_panel(tiles_, sums_, sums, task.ins, outs, dfilter, !streams && !first);
     }
   }
 
@@ -135,7 +210,10 @@ class WinogradFilterGrad final : public WorkspaceKernel {
 
 KernelPtr winograd_filter_grad(const WindowGeometry& g) {
   std::optional<WinogradTiles> tiles = WinogradTiles::choose(g);
-  return tiles ? std::make_unique<WinogradFilterGrad>(std::move(*tiles)) : nullptr;
+  if (!tiles) return nullptr;
+  const WinogradSplit split = WinogradSplit::of_filter_grad(*tiles);
+  if (split.is_staged()) return std::make_unique<StagedFilterGrad>(std::move(*tiles));
+  return std::make_unique<WinogradFilterGrad>(std::move(*tiles), split);
 }
 
 }  // namespace trainmark::cpu::TRAINMARK_ISA

@@ -9,6 +9,7 @@ constexpr int64_t kSmallFilterFloats = 1 << 20;
 constexpr int64_t kShortTiles = 24, kShortGradientTiles = 32;
 /// A long block has this many tiles or this many inputs.
 constexpr int64_t kLongTiles = 128, kLongFloats = 1 << 19;
+constexpr int64_t kLeastShortTiles = 12;
 constexpr int64_t kMostGradientIns = 4 * kPanel;
 
 Span channels_of(int64_t channels, int64_t groups, int64_t group) {
@@ -28,7 +29,12 @@ WinogradSplit::WinogradSplit(const WinogradTiles& all, int64_t short_block)
       points_(all.form().points()),
       block_tiles_(short_block),
       streams_(points_ * in_ * out_ <= kSmallFilterFloats &&
-               tiles_ >= 2 * short_block * thread_count()) {}
+               tiles_ >= (thread_count() < kManyThreads ? 2 * short_block : kLeastShortTiles) *
+                             thread_count()) {
+  // Where a thread has few blocks, all should have equally many.
+  if (streams_ && thread_count() >= kManyThreads)
+    block_tiles_ = ceil_div(tiles_, round_up(ceil_div(tiles_, short_block), thread_count()));
+}
 
 struct WinogradSplit::Cheapest {
   WinogradSplit split;
@@ -42,27 +48,44 @@ void WinogradSplit::search_out_groups(int64_t passes_over_weights, Cheapest& che
   }
 }
 
+WinogradSplit WinogradSplit::staged_or(const Cheapest& cheapest, int64_t gemms) const {
+  constexpr int64_t kMostFloats = int64_t{1} << 28;
+  const int64_t passed_on = tiles_ * (in_ + out_) + in_ * out_, threads = least_tasks();
+  const int64_t tasks = points_ * gemms;
+  const int64_t own = (winograd_cost(tiles_, in_, out_, 1) * round_up(tasks, threads) / tasks +
+                       kPassingCost * passed_on) /
+                          threads +
+                      2 * kLoopCost / points_;
+  if (thread_count() < kManyThreads || points_ * passed_on > kMostFloats || own >= cheapest.cost)
+    return cheapest.split;
+  WinogradSplit staged = *this;
+  staged.staged_ = true;
+  staged.block_tiles_ = tiles_;
+  staged.parts_ = staged.in_groups_ = staged.out_groups_ = 1;
+  return staged;
+}
+
 WinogradSplit WinogradSplit::of_correlation(const WinogradTiles& all) {
   WinogradSplit split(all, kShortTiles);
   if (split.streams_) return split;
   Cheapest cheapest{split};
   const int64_t fewest = ceil_div(split.tiles_, split.long_block(split.in_));
-  const int64_t most = std::min(split.tiles_, fewest + thread_count() - 1);
+  const int64_t most = std::min(split.tiles_, fewest + least_tasks() - 1);
   for (split.parts_ = fewest; split.parts_ <= most; ++split.parts_) {
     split.block_tiles_ = ceil_div(split.tiles_, split.parts_);
     split.search_out_groups(1, cheapest);
   }
-  return cheapest.split;
+  return split.staged_or(cheapest, panel_count(split.out_) * ceil_div(split.tiles_, kStagedTiles));
 }
 
 WinogradSplit WinogradSplit::of_filter_grad(const WinogradTiles& all) {
   WinogradSplit split(all, kShortGradientTiles);
   if (split.streams_) {
-    split.parts_ = thread_count();
+    split.parts_ = std::min(least_tasks(), split.tiles_ / kLeastShortTiles);
     return split;
   }
   Cheapest cheapest{split};
-  const int64_t most = std::min<int64_t>(split.tiles_, thread_count());
+  const int64_t most = std::min(split.tiles_, least_tasks());
   for (split.parts_ = 1; split.parts_ <= most; ++split.parts_) {
     split.in_groups_ = ceil_div(split.in_, kMostGradientIns);
     for (; split.in_groups_ <= panel_count(split.in_); ++split.in_groups_) {
@@ -72,7 +95,7 @@ WinogradSplit WinogradSplit::of_filter_grad(const WinogradTiles& all) {
       split.search_out_groups(blocks + (split.parts_ > 1 ? 1 : 0), cheapest);
     }
   }
-  return cheapest.split;
+  return split.staged_or(cheapest, panel_count(split.out_) * panel_count(split.in_));
 }
 
 WinogradSplit::Task WinogradSplit::task(int64_t index) const {
@@ -91,7 +114,7 @@ int64_t WinogradSplit::long_block(int64_t ins) const {
 }
 
 int64_t WinogradSplit::cost(int64_t passes_over_weights) const {
-  return ceil_div(tasks(), thread_count()) *
+  return ceil_div(tasks(), least_tasks()) *
          winograd_cost(ceil_div(tiles_, parts_), most_ins(), most_outs(), passes_over_weights);
 }
 

@@ -1,13 +1,17 @@
 #pragma once
 
-// This class decides how the threads divide a Winograd convolution. A task transforms all that it
-// multiplies, even if another transforms the same data. Passing transformed data between cores that
-// share no cache costs far more than making it twice.
+// This class decides how the threads divide a Winograd convolution. As a rule a task transforms all
+// that it multiplies, even if another transforms the same data. Passing transformed data between
+// cores that share no cache costs far more than making it twice. Only where many threads would each
+// make it again is the work done in stages.
 
 #include "kernels/cpu/conv/winograd_tiles.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace trainmark::cpu::TRAINMARK_ISA {
+
+/// In stages, a GEMM of a correlation takes at most this many tiles.
+inline constexpr int64_t kStagedTiles = 48;
 
 class WinogradSplit {
  public:
@@ -24,6 +28,9 @@ class WinogradSplit {
   /// Returns whether the whole transformed filter fits the cache, so that short blocks of tiles
   /// stream past it. Otherwise blocks are long, to repay transforming the filter for each.
   bool streams() const { return streams_; }
+  /// Returns whether the threads transform everything first, then multiply point by point, and then
+  /// transform the results. There is then one block of all the tiles, and one task's channels.
+  bool is_staged() const { return staged_; }
   int64_t block_tiles() const { return block_tiles_; }
   int64_t parts() const { return parts_; }
   int64_t tasks() const { return parts_ * in_groups_ * out_groups_; }
@@ -38,11 +45,13 @@ class WinogradSplit {
   /// Estimates the busiest thread's work, in multiply-adds per point.
   int64_t cost(int64_t passes_over_weights) const;
   struct Cheapest;
+  /// Returns this split in stages of that many GEMMs at each point, unless the other costs less.
+  WinogradSplit staged_or(const Cheapest& cheapest, int64_t gemms) const;
   /// Tries this split with every number of groups of output channels. Of equals, the first stays.
   void search_out_groups(int64_t passes_over_weights, Cheapest& cheapest);
 
   int64_t tiles_, in_, out_, points_, block_tiles_;
-  bool streams_;
+  bool streams_, staged_ = false;
   int64_t parts_ = 1, in_groups_ = 1, out_groups_ = 1;
 };
 

@@ -18,7 +18,7 @@ namespace {
 /// Two blocks of b must fit the second-level cache, which is 1 MiB or more beside AVX-512.
 constexpr int64_t kBlockFloats = kLanes == 16 ? 72 << 10 : 48 << 10;
 /// A block of c stays in the third-level cache, and has enough rows to repay packing b.
-constexpr int64_t kMostRows = 1584, kLeastRows = 192;
+constexpr int64_t kMostBlockRows = 1584, kLeastBlockRows = 192;
 constexpr int64_t kPieceRows = 16, kSlices = 4, kLinesInARun = kPanel / kLineFloats;
 
 /// Lists what one call of the microkernel does on the side, a cache line in each round. A run is
@@ -350,17 +350,18 @@ BlockedGemm::BlockedGemm(const Operand& a, const Operand& b, Workspace& workspac
   const int64_t wanted = ceil_div(6LL * thread_count(), ceil_div(cols_, col_block_));
   const int64_t unit = a.transposed ? kPanel : kTileRows;
   const int64_t row_blocks =
-      std::max(ceil_div(rows_, kMostRows),
-               std::min(wanted, rows_ / (b.transposed ? 2 * kLeastRows : kLeastRows)));
+      std::max(ceil_div(rows_, kMostBlockRows),
+               std::min(wanted, rows_ / (b.transposed ? 2 * kLeastBlockRows : kLeastBlockRows)));
   if (a.transposed) {
     parts_ = std::clamp<int64_t>(depth_ / (4 * most_depth), 1, ceil_div(wanted, row_blocks));
   }
   row_block_ = round_up(ceil_div(rows_, row_blocks), unit);
+  const bool has_too_few = thread_count() >= kManyThreads && task_count() < 4LL * thread_count();
+  if (has_too_few) choose_smaller_blocks(unit);
   depth_blocks_ = ceil_div(depth_, parts_ * most_depth);
-  const int64_t tasks = parts_ * ceil_div(rows_, row_block_) * ceil_div(cols_, col_block_);
-  if (thread_count() > 1 && row_block_ >= kSlices * kPanel)
-    sliced_tasks_ = std::min<int64_t>(tasks, thread_count());
-  whole_tasks_ = tasks - sliced_tasks_;
+  if (thread_count() > 1 && row_block_ >= kSlices * kPanel && !has_too_few)
+    sliced_tasks_ = std::min<int64_t>(task_count(), thread_count());
+  whole_tasks_ = task_count() - sliced_tasks_;
   // A gather may write a vector past a panel's end.
   panel_floats_ = ceil_div(depth_, parts_ * depth_blocks_) * kPanel + kLineFloats;
   for (ThreadRegion& region : packed_b_)
@@ -368,6 +369,33 @@ BlockedGemm::BlockedGemm(const Operand& a, const Operand& b, Workspace& workspac
   for (ThreadRegion& region : packed_a_)
     region = workspace.take_per_thread(a.transposed ? panel_floats_ : 0);
   partial_ = workspace.take(rows_ * cols_ + rows_, parts_ - 1);
+}
+
+int64_t BlockedGemm::task_count() const {
+  return parts_ * ceil_div(rows_, row_block_) * ceil_div(cols_, col_block_);
+}
+
+// Smaller blocks pack more often, and parts of the depth must be added up afterwards.
+void BlockedGemm::choose_smaller_blocks(int64_t row_unit) {
+  constexpr int64_t kPackingCost = 16, kLeastDepth = 128;
+  const int64_t threads = least_tasks(), most_cols = col_block_, most_rows = row_block_;
+  const int64_t most_parts =
+      a_.transposed ? std::clamp<int64_t>(depth_ / kLeastDepth, 1, threads) : 1;
+  std::tuple best{INT64_MAX, row_block_, col_block_, parts_};
+  for (col_block_ = kPanel; col_block_ <= most_cols; col_block_ += kPanel) {
+    for (row_block_ = row_unit; row_block_ <= most_rows; row_block_ += row_unit) {
+      const int64_t packed = col_block_ + (a_.transposed ? row_block_ : 0);
+      for (parts_ = 1; parts_ <= most_parts; ++parts_) {
+        const int64_t task =
+            ceil_div(depth_, parts_) * (row_block_ * col_block_ + kPackingCost * packed);
+        const int64_t sum =
+            parts_ > 1 ? kLoopCost + kPassingCost * parts_ * rows_ * cols_ / threads : 0;
+        best = std::min(
+            best, {ceil_div(task_count(), threads) * task + sum, row_block_, col_block_, parts_});
+      }
+    }
+  }
+  std::tie(std::ignore, row_block_, col_block_, parts_) = best;
 }
 
 // The blocks of one task are consecutive, and neighbouring tasks read the same rows of a. The last

@@ -29,6 +29,8 @@ class BlockedGemm {
   struct Block;
   class Pipeline;
 
+  int64_t task_count() const;
+  void choose_smaller_blocks(int64_t row_unit);
   Block block_at(int64_t index) const;
 
   Operand a_, b_;

@@ -21,9 +21,7 @@ struct WeightLayout {
 /// Computes y = epilogue(x * weights).
 class RowGemm {
  public:
-  /// `uses` is the number of runs that one `pack` serves.
-  RowGemm(const Im2col& x, int64_t cols, WeightLayout layout, Workspace& workspace,
-          int64_t uses = 1);
+  RowGemm(const Im2col& x, int64_t cols, WeightLayout layout, Workspace& workspace);
 
   void pack(const float* weights, void* workspace) const;
   void run(const float* x, const float* weights, float* y, const Epilogue& epilogue,
@@ -38,16 +36,15 @@ class RowGemm {
 
   void run_packed(const float* x, float* y, const Epilogue& epilogue,
                   const Arguments& memory) const;
-  void run_dots(const float* x, int64_t x_stride, const float* weights, float* y, Span cols) const;
   void run_streamed(const float* x, int64_t x_stride, const float* weights, float* y,
-                    Span cols) const;
+                    Span own_channels, Span cols) const;
 
   Im2col x_;
   int64_t rows_, cols_, depth_;
   WeightLayout layout_;
   Method method_ = Method::kPacked;
-  int64_t panel_width_, row_block_ = 0, depth_block_ = 0, col_groups_ = 1;
-  Region packed_, few_rows_;
+  int64_t panel_width_, row_block_ = 0, depth_block_ = 0, col_groups_ = 1, depth_parts_ = 1;
+  Region packed_, few_rows_, partial_;
   ThreadRegion gathered_;
 };
 

@@ -77,6 +77,40 @@ constexpr std::array<Microkernel, sizeof...(Index)> microkernels(
 constexpr auto kMicrokernels =
     microkernels(std::make_integer_sequence<int, kTileRows * kTileVectors>());
 
+constexpr int64_t kDotCols = kRegisters / 8;
+
+/// Sets y[Rows, count] to the dot products of Rows rows of x with `count` rows of the weights.
+template <int Rows>
+void dot_tile(const float* x, int64_t x_stride, const float* weights, int64_t depth, int64_t count,
+              float* y, int64_t y_stride) {
+  Vec sums[Rows][kDotCols];
+  const float* columns[kDotCols];
+  HWY_UNROLL(4)
+  for (int c = 0; c < kDotCols; ++c) {
+    columns[c] = weights + std::min<int64_t>(c, count - 1) * depth;
+    HWY_UNROLL(4)
+    for (int r = 0; r < Rows; ++r) sums[r][c] = zero();
+  }
+  const int64_t whole = depth / kLanes * kLanes;
+  for (int64_t d = 0; d < whole; d += kLanes) {
+    HWY_UNROLL(4)
+    for (int c = 0; c < kDotCols; ++c) {
+      const Vec w = load(columns[c] + d);
+      HWY_UNROLL(4)
+      for (int r = 0; r < Rows; ++r)
+        sums[r][c] = hn::MulAdd(load(x + r * x_stride + d), w, sums[r][c]);
+    }
+  }
+  HWY_UNROLL(4)
+  for (int c = 0; c < kDotCols; ++c) {
+    HWY_UNROLL(4)
+    for (int r = 0; r < Rows; ++r) {
+      const Vec rest = load(x + r * x_stride + whole) * load(columns[c] + whole);
+      if (c < count) y[r * y_stride + c] = sum_lanes(sums[r][c] + first_lanes(rest, depth - whole));
+    }
+  }
+}
+
 /// Fills each block of four lanes from another row, `stride` apart.
 template <class D>
 HWY_INLINE hn::Vec<D> load_blocks(D d, const float* from, int64_t stride) {
@@ -152,6 +186,18 @@ void gemm(const GemmParams& p) {
       row += rows;
     }
     vector += vectors;
+  }
+}
+
+void dot_products(const StridedMatrix& x, int64_t rows, const float* weights, int64_t depth,
+                  int64_t cols, float* y, int64_t y_stride) {
+  constexpr std::array kTiles{&dot_tile<1>, &dot_tile<2>, &dot_tile<3>, &dot_tile<4>};
+  for (int64_t col = 0; col < cols; col += kDotCols) {
+    for (int64_t row = 0; row < rows; row += std::ssize(kTiles)) {
+      kTiles[std::min(rows - row, std::ssize(kTiles)) - 1](
+          x.data + row * x.row_stride, x.row_stride, weights + col * depth, depth, cols - col,
+          y + row * y_stride + col, y_stride);
+    }
   }
 }
 

@@ -17,7 +17,7 @@ inline constexpr int64_t kPanel = 64;
 /// The microkernel keeps this many rows in registers. A block of rows is best a multiple of it.
 inline constexpr int64_t kTileRows = 6;
 /// With 32 registers a tile is four vectors wide, and with 16 it is two.
-inline constexpr int kTileVectors = kLanes == 16 ? 4 : 2;
+inline constexpr int kTileVectors = kRegisters / 8;
 
 inline int64_t panel_count(int64_t cols) { return ceil_div(cols, kPanel); }
 
@@ -96,6 +96,11 @@ struct GemmParams {
 };
 
 void gemm(const GemmParams& p);
+
+/// Sets y[rows, cols] = x[rows, depth] * transposed(weights[cols, depth]), with no packing. The
+/// numbers in a row of x must be adjacent.
+void dot_products(const StridedMatrix& x, int64_t rows, const float* weights, int64_t depth,
+                  int64_t cols, float* y, int64_t y_stride);
 
 /// Sets to[c * to_stride + r] = from[r * from_stride + c].
 void transpose(const float* from, int64_t from_stride, float* to, int64_t to_stride, int64_t rows,

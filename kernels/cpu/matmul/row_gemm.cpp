@@ -14,53 +14,24 @@ namespace {
 /// With up to this many rows, packing the weights would cost more than it saves.
 constexpr int64_t kFewRows = 24;
 constexpr int64_t kMostDepth = 512, kMostRows = 144, kShortRows = 24, kSmallWeights = 1 << 16;
-constexpr int64_t kDotCols = kLanes == 16 ? 4 : 2;
-
-/// Sets y[Rows, count] to the dot products of Rows rows of x with `count` rows of the weights.
-template <int Rows>
-void dot_tile(const float* x, int64_t x_stride, const float* weights, int64_t depth, int64_t count,
-              float* y, int64_t y_stride) {
-  Vec sums[Rows][kDotCols];
-  const float* columns[kDotCols];
-  HWY_UNROLL(4)
-  for (int c = 0; c < kDotCols; ++c) {
-    columns[c] = weights + std::min<int64_t>(c, count - 1) * depth;
-    HWY_UNROLL(4)
-    for (int r = 0; r < Rows; ++r) sums[r][c] = zero();
-  }
-  const int64_t whole = depth / kLanes * kLanes;
-  for (int64_t d = 0; d < whole; d += kLanes) {
-    HWY_UNROLL(4)
-    for (int c = 0; c < kDotCols; ++c) {
-      const Vec w = load(columns[c] + d);
-      HWY_UNROLL(4)
-      for (int r = 0; r < Rows; ++r)
-        sums[r][c] = hn::MulAdd(load(x + r * x_stride + d), w, sums[r][c]);
-    }
-  }
-  HWY_UNROLL(4)
-  for (int c = 0; c < kDotCols; ++c) {
-    HWY_UNROLL(4)
-    for (int r = 0; r < Rows; ++r) {
-      const Vec rest = load(x + r * x_stride + whole) * load(columns[c] + whole);
-      if (c < count) y[r * y_stride + c] = sum_lanes(sums[r][c] + first_lanes(rest, depth - whole));
-    }
-  }
-}
 
 }  // namespace
 
-RowGemm::RowGemm(const Im2col& x, int64_t cols, WeightLayout layout, Workspace& workspace,
-                 int64_t uses)
+RowGemm::RowGemm(const Im2col& x, int64_t cols, WeightLayout layout, Workspace& workspace)
     : x_(x),
       rows_(x.rows()),
       cols_(cols),
       depth_(x.depth()),
       layout_(layout),
       panel_width_(std::min(kPanel, round_up(cols, kLanes))) {
-  if (rows_ <= (uses > 1 ? 2 : kFewRows)) {
+  if (rows_ <= kFewRows) {
     method_ = layout.transposed ? Method::kDots : Method::kStreamed;
     if (!x.stored()) few_rows_ = workspace.take(rows_ * gathered_stride(depth_));
+    // Long runs of the weights stream best, so few columns leave the depth to be divided.
+    const int64_t tasks = parts_for(cols * depth_, (layout.transposed ? 4 : 1) * least_tasks());
+    col_groups_ = std::min(tasks, ceil_div(cols, layout.transposed ? kLineFloats : kPanel));
+    if (!layout.transposed) depth_parts_ = std::min(tasks / col_groups_, depth_ / layout.taps);
+    partial_ = workspace.take(rows_ * cols, depth_parts_ - 1);
     return;
   }
   const int64_t panels = panel_count(cols), tasks = 8LL * thread_count();
@@ -70,6 +41,10 @@ RowGemm::RowGemm(const Im2col& x, int64_t cols, WeightLayout layout, Workspace& 
   const bool small = depth_ * cols <= kSmallWeights;
   row_block_ =
       even_block(rows_, small ? std::max<int64_t>(kShortRows, 2048 / cols) : kMostRows, kTileRows);
+  if (thread_count() >= kManyThreads) {
+    const int64_t rows_each = ceil_div(rows_, ceil_div(tasks / 2, panels));
+    row_block_ = std::min(row_block_, round_up(std::max(rows_each, 2 * kTileRows), kTileRows));
+  }
   col_groups_ = std::clamp<int64_t>(tasks / ceil_div(rows_, row_block_), 1, panels);
   if (!x.stored())
     gathered_ = workspace.take_per_thread(row_block_ * gathered_stride(depth_block_));
@@ -116,18 +91,23 @@ void RowGemm::run(const float* x, const float* weights, float* y, const Epilogue
     x_.gather(x, {0, rows_}, {0, depth_}, few_rows_.in(memory.workspace), stride);
     x = few_rows_.in(memory.workspace);
   }
-  const int64_t panels = panel_count(cols_);
-  const int64_t most = (method_ == Method::kDots ? 4LL : 1LL) * thread_count();
-  const int64_t parts = parts_for(cols_ * depth_, std::min(panels, most));
-  parallel_for(parts, [&](int64_t part) {
-    const Span cols = panel_columns(share(panels, parts, part), cols_);
+  const bool finishes = depth_parts_ == 1 && !epilogue.empty();
+  parallel_for(depth_parts_ * col_groups_, [&](int64_t task) {
+    const int64_t part = task / col_groups_;
+    const Span cols =
+        line_floats(share(ceil_div(cols_, kLineFloats), col_groups_, task % col_groups_), cols_);
     if (method_ == Method::kDots) {
-      run_dots(x, stride, weights, y, cols);
+      dot_products({x, stride}, rows_, weights + cols.begin * depth_, depth_, cols.size(),
+                   y + cols.begin, cols_);
     } else {
-      run_streamed(x, stride, weights, y, cols);
+      run_streamed(x, stride, weights, part == 0 ? y : partial_.in(memory.workspace, part - 1),
+                   share(depth_ / layout_.taps, depth_parts_, part), cols);
     }
-    if (!epilogue.empty()) apply_epilogue(epilogue, y, y, cols_, {0, rows_}, cols);
+    if (finishes) apply_epilogue(epilogue, y, y, cols_, {0, rows_}, cols);
   });
+  if (depth_parts_ == 1) return;
+  add_parts(partial_, depth_parts_, rows_, cols_, y, nullptr, memory.workspace);
+  apply_epilogue(epilogue, y, y, cols_, {0, rows_}, {0, cols_});
 }
 
 void RowGemm::run_packed(const float* x, float* y, const Epilogue& epilogue,
@@ -175,34 +155,22 @@ void RowGemm::run_packed(const float* x, float* y, const Epilogue& epilogue,
   });
 }
 
-void RowGemm::run_dots(const float* x, int64_t x_stride, const float* weights, float* y,
-                       Span cols) const {
-  constexpr std::array kTiles{&dot_tile<1>, &dot_tile<2>, &dot_tile<3>, &dot_tile<4>};
-  for (int64_t col = cols.begin; col < cols.end; col += kDotCols) {
-    for (int64_t row = 0; row < rows_; row += std::ssize(kTiles)) {
-      kTiles[std::min(rows_ - row, std::ssize(kTiles)) - 1](
-          x + row * x_stride, x_stride, weights + col * depth_, depth_, cols.end - col,
-          y + row * cols_ + col, cols_);
-    }
-  }
-}
-
 void RowGemm::run_streamed(const float* x, int64_t x_stride, const float* weights, float* y,
-                           Span cols) const {
+                           Span own_channels, Span cols) const {
   // This reads so few rows of the weights at a time that the hardware's prefetcher follows each.
   constexpr int64_t kStreams = 8;
   const int64_t taps = layout_.taps, channels = depth_ / taps;
-  for (int64_t first = 0; first < channels; first += kStreams) {
+  for (int64_t first = own_channels.begin; first < own_channels.end; first += kStreams) {
     for (int64_t tap = 0; tap < taps; ++tap) {
       gemm({.m = rows_,
             .n = cols.size(),
-            .k = std::min(kStreams, channels - first),
+            .k = std::min(kStreams, own_channels.end - first),
             .a = {x + (taps - 1 - tap) * channels + first, x_stride},
             .b = weights + (first * taps + tap) * cols_ + cols.begin,
             .ldb = taps * cols_,
             .c = y + cols.begin,
             .ldc = cols_,
-            .accumulate = first + tap > 0});
+            .accumulate = first + tap > own_channels.begin});
     }
   }
 }

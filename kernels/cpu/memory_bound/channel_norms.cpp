@@ -60,14 +60,14 @@ class ChannelNorm {
       first = load_streaming(x + i) - load(origin + c);
       second = first * first;
     });
-    for (int64_t c = 0; c < channels_; ++c) {
-      const double shift = sums_.sum(workspace, 0, c) / static_cast<double>(pixels_);
-      const double square = sums_.sum(workspace, 1, c) / static_cast<double>(pixels_);
+    sums_.for_each_channel(workspace, [&](int64_t c, double sum, double squares) {
+      const double shift = sum / static_cast<double>(pixels_);
+      const double square = squares / static_cast<double>(pixels_);
       const double variance = std::max(square - shift * shift, 0.0);
       stats[c] = static_cast<float>(middle[c] + shift);
       stats[channels_ + c] = static_cast<float>(1 / std::sqrt(variance + epsilon));
       seen(c, stats[c], variance);
-    }
+    });
   }
 
   /// The epilogue's scale and bias are the norm's scale and offset.
@@ -107,14 +107,13 @@ class ChannelNorm {
     const auto add = [sample](float* total, int64_t c, double term) {
       if (total != nullptr) total[c] = (sample > 0 ? total[c] : 0) + static_cast<float>(term);
     };
-    for (int64_t c = 0; c < channels_; ++c) {
-      const double rstd = stats[channels_ + c], sum = sums_.sum(a.workspace, 0, c);
-      const double along_x = sums_.sum(a.workspace, 1, c) * rstd;
+    sums_.for_each_channel(a.workspace, [&](int64_t c, double sum, double products) {
+      const double rstd = stats[channels_ + c], along_x = products * rstd;
       add(a.out(Gradient::kDscale), c, along_x);
       add(a.out(Gradient::kDoffset), c, sum);
       mean_dz[c] = static_cast<float>(sum / static_cast<double>(pixels_));
       projection[c] = static_cast<float>(along_x * rstd / static_cast<double>(pixels_));
-    }
+    });
     parallel_spans(pixels_, channels_, [&](Span rows) {
       const Backprop local = b;
       const int64_t channels = channels_;

@@ -112,7 +112,7 @@ KernelPtr make(const SquaredError&, const KernelSpec& spec) {
   // Short runs are summed in float, and their total in double.
   constexpr int64_t kRun = 1024;
   const int64_t count = spec.inputs[SquaredError::kY].elements(), runs = ceil_div(count, kRun);
-  const int64_t parts = parts_for(count, thread_count());
+  const int64_t parts = parts_for(count, least_tasks());
   Workspace workspace;
   workspace.take(2 * parts);
   return kernel("own", workspace, [=](const Arguments& a) {

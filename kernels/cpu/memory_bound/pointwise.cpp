@@ -47,8 +47,7 @@ KernelPtr make(const PointwiseGrad& op, const KernelSpec& spec) {
       if (accumulate != nullptr) dz += load(accumulate + i);
       store(dz, dx + i, count);
     });
-    sums.write(a.workspace, 0, a.out(PointwiseGrad::kDscale));
-    sums.write(a.workspace, 1, a.out(PointwiseGrad::kDshift));
+    sums.write(a.workspace, a.out(PointwiseGrad::kDscale), a.out(PointwiseGrad::kDshift));
   });
 }
 

@@ -34,14 +34,27 @@ KernelPtr weighted_gather(const ImageMap& map) {
   const int64_t source_row = map.source_cols * map.channels;
   Workspace workspace;
   const ThreadRegion rows = workspace.take_per_thread(source_row);
+  // A global pool has too few rows for the threads, so its channels are divided too.
+  const int64_t height = std::ssize(map.rows), results = map.batch * height,
+                channels = map.channels;
+  const int64_t lines = ceil_div(channels, kLineFloats);
+  const int64_t bands = std::clamp<int64_t>(2 * least_tasks() / results, 1, lines);
+  const int64_t work = std::max(map.result_row_floats(), map.source_offset(1, 0) / height) / bands;
   return kernel("own", workspace, [=](const Arguments& a) {
-    for_each_result_row(map, [&](int64_t sample, const std::vector<Tap>& taps, int64_t offset) {
-      const int64_t channels = map.channels;
-      float *blended = rows.own(a), *to = a.out(kMainOutput) + offset;
-      blend(taps, a.in(kMainInput) + map.source_offset(sample, 0), source_row, blended, source_row);
-      for (const std::vector<Tap>& cols : map.cols) {
-        blend(cols, blended, channels, to, channels);
-        to += channels;
+    parallel_spans(results * bands, work, [&](Span tasks) {
+      for (int64_t task = tasks.begin; task < tasks.end; ++task) {
+        const int64_t row = task / bands;
+        const Span own = line_floats(share(lines, bands, task % bands), channels);
+        const float* from = a.in(kMainInput) + map.source_offset(row / height, 0) + own.begin;
+        float *blended = rows.own(a),
+              *to = a.out(kMainOutput) + row * map.result_row_floats() + own.begin;
+        const int64_t run = bands == 1 ? source_row : own.size();
+        for (int64_t i = 0; i < source_row; i += std::max(run, channels))
+          blend(map.rows[row % height], from + i, source_row, blended + i, run);
+        for (const std::vector<Tap>& cols : map.cols) {
+          blend(cols, blended, channels, to, own.size());
+          to += channels;
+        }
       }
     });
   });

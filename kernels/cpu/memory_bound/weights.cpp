@@ -112,7 +112,7 @@ KernelPtr make(const ScaleFilterGrad&, const KernelSpec& spec) {
 KernelPtr make(const SpectralNorm&, const KernelSpec& spec) {
   const int64_t rows = spec.inputs[SpectralNorm::kU].elements(),
                 depth = spec.inputs[SpectralNorm::kFilter].elements() / rows;
-  const int64_t parts = parts_for(rows * depth, std::min<int64_t>(rows, thread_count()));
+  const int64_t parts = parts_for(rows * depth, std::min(rows, least_tasks()));
   Workspace workspace;
   const Region partial = workspace.take(depth, parts);
   return kernel("own", workspace, [=](const Arguments& a) {
@@ -124,9 +124,7 @@ KernelPtr make(const SpectralNorm&, const KernelSpec& spec) {
       const Span span = share(rows, parts, part);
       for (int64_t k = span.begin; k < span.end; ++k) add_scaled(w + k * depth, u[k], sum, depth);
     });
-    clear(v, depth);
-    for (int64_t part = 0; part < parts; ++part)
-      add_scaled(partial.in(a.workspace, part), 1, v, depth);
+    sum_parts(partial.in(a.workspace), partial.stride, parts, v, depth);
     normalise(v, depth);
     parallel_spans(rows, depth, [&](Span span) {
       for (int64_t k = span.begin; k < span.end; ++k) u[k] = dot(w + k * depth, v, depth);

@@ -3,8 +3,9 @@
 //   sums[r] = x[r, t - r] * input_weight[C,4H] + (h[r], h[r + 1]) * recurrent_weight[2H,4H] +
 //   biases i, g, f, o = the quarters of sigmoid(sums), read flat c = f * c + i * g, h = o * tanh(c)
 //
-// A thread takes one sample through all its steps, within its own cache. The plain versions are
-// reference::compute, in tests/support/reference/diagonal_lstm.cpp.
+// A thread takes one sample through all its steps, within its own cache. Where that leaves most
+// threads idle, the gradients that no later step needs are taken afterwards, by all of them. The
+// plain versions are reference::compute, in tests/support/reference/diagonal_lstm.cpp.
 #include "kernels/cpu/matmul/microkernel.h"
 #include "kernels/cpu/simd/kernel.h"
 
@@ -144,7 +145,9 @@ class DiagonalBackward final : public WorkspaceKernel {
         batch_(spec.inputs[DiagonalLstmGrad::kX].shape[0]),
         input_weight_(workspace_.take(d_.gates() * d_.channels)),
         recurrent_weight_(workspace_.take(d_.gates() * 2 * d_.units)),
-        sums_(workspace_.take(sum_floats(), batch_)),
+        parts_(std::clamp<int64_t>(least_tasks() / batch_, 1, d_.steps())),
+        sums_(workspace_.take(sum_floats(), batch_ * parts_)),
+        all_dgates_(workspace_.take(4 * d_.cells(), parts_ > 1 ? batch_ * d_.steps() : 0)),
         h_(workspace_.take_per_thread(d_.cells() + d_.units)),
         dh_(workspace_.take_per_thread(d_.cells())),
         dc_(workspace_.take_per_thread(d_.cells())),
@@ -158,8 +161,17 @@ class DiagonalBackward final : public WorkspaceKernel {
     transpose(a.in(DiagonalLstmGrad::kRecurrentWeight), gates, recurrent_weight_.in(a.workspace),
               pair, pair, gates);
     parallel_for(batch_, [&](int64_t n) { run_sample(a, n); });
+    if (parts_ > 1) {
+      parallel_for(batch_ * parts_, [&](int64_t task) {
+        const int64_t n = task / parts_;
+        const Span steps = share(d_.steps(), parts_, task % parts_);
+        float* sums = cleared_sums(a, task);
+        for (int64_t t = steps.begin; t < steps.end; ++t)
+          add_step(a, n, t, all_dgates_.in(a.workspace, n * d_.steps() + t), sums);
+      });
+    }
     float* sums = sums_.in(a.workspace);
-    add_rows(sums + sums_.stride, sums_.stride, batch_ - 1, sums, sum_floats());
+    sum_parts(sums, sums_.stride, batch_ * parts_, sums, sum_floats());
     copy(sums, a.out(DiagonalLstmGrad::kDinputWeight), d_.channels * gates);
     copy(sums + d_.channels * gates, a.out(DiagonalLstmGrad::kDbias), gates);
     copy(sums + (d_.channels + 1) * gates, a.out(DiagonalLstmGrad::kDrecurrentWeight),
@@ -171,56 +183,72 @@ class DiagonalBackward final : public WorkspaceKernel {
   /// weight, in that order.
   int64_t sum_floats() const { return (d_.channels + 1 + 2 * d_.units) * d_.gates(); }
 
+  float* cleared_sums(const Arguments& a, int64_t copy) const {
+    clear(h_.own(a), d_.cells() + d_.units);
+    clear(sums_.in(a.workspace, copy), sum_floats());
+    return sums_.in(a.workspace, copy);
+  }
+
+  const float* saved_step(const Arguments& a, int64_t n, int64_t t) const {
+    return a.in(DiagonalLstmGrad::kSaved) + (n * d_.steps() + t) * d_.saved_step();
+  }
+
+  /// Writes step t's pixels of dx, and adds its share of the weights' gradients.
+  void add_step(const Arguments& a, int64_t n, int64_t t, const float* dgates, float* sums) const {
+    const Diagonals d = d_;
+    const Span inside = d.inside(t);
+    const int64_t gates = d.gates(), stride = d.pixel_stride() * d.channels;
+    const int64_t first = (n * d.rows * d.cols + d.pixel(t, inside.begin)) * d.channels;
+    add_rows(dgates, gates, d.rows, sums + d.channels * gates, gates);
+    gemm({.m = d.channels,
+          .n = gates,
+          .k = inside.size(),
+          .a = {a.in(DiagonalLstmGrad::kX) + first, 1, stride},
+          .b = dgates + inside.begin * gates,
+          .ldb = gates,
+          .c = sums,
+          .ldc = gates,
+          .accumulate = true});
+    gemm({.m = inside.size(),
+          .n = d.channels,
+          .k = gates,
+          .a = {dgates + inside.begin * gates, gates},
+          .b = input_weight_.in(a.workspace),
+          .ldb = d.channels,
+          .c = a.out(DiagonalLstmGrad::kDx) + first,
+          .ldc = stride});
+    if (t == 0) return;
+    copy(saved_step(a, n, t) - d.cells(), h_.own(a), d.cells());
+    gemm({.m = 2 * d.units,
+          .n = gates,
+          .k = d.rows,
+          .a = {h_.own(a), 1, d.units},
+          .b = dgates,
+          .ldb = gates,
+          .c = sums + (d.channels + 1) * gates,
+          .ldc = gates,
+          .accumulate = true});
+  }
+
   void run_sample(const Arguments& a, int64_t n) const {
     const Diagonals d = d_;
     const int64_t pixels = n * d.rows * d.cols, gates = d.gates(), pair = 2 * d.units;
-    float *sums = sums_.in(a.workspace, n), *h = h_.own(a), *dh = dh_.own(a);
-    float *dc = dc_.own(a), *dpairs = dpairs_.own(a), *dgates = dgates_.own(a);
-    clear(sums, sum_floats());
-    clear(h, d.cells() + d.units);
+    float *dh = dh_.own(a), *dc = dc_.own(a), *dpairs = dpairs_.own(a);
+    float* sums = parts_ == 1 ? cleared_sums(a, n) : nullptr;
     clear(dh, d.cells());
     clear(dc, d.cells());
     for (int64_t t = d.steps() - 1; t >= 0; --t) {
-      const float* step = a.in(DiagonalLstmGrad::kSaved) + (n * d.steps() + t) * d.saved_step();
+      const float* step = saved_step(a, n, t);
       const Span inside = d.inside(t);
       for (int64_t r = inside.begin; r < inside.end && d.reaches_output(r); ++r) {
         add_scaled(a.in(DiagonalLstmGrad::kDy) + (pixels + d.pixel(t, r)) * d.units, 1,
                    dh + r * d.units, d.units);
       }
+      float* dgates = parts_ == 1 ? dgates_.own(a) : all_dgates_.in(a.workspace, n * d.steps() + t);
       cell_backward(step, t > 0 ? step - 2 * d.cells() : nullptr, dh, dc, dgates, d.cells());
-      add_rows(dgates, gates, d.rows, sums + d.channels * gates, gates);
-
-      const int64_t first = (pixels + d.pixel(t, inside.begin)) * d.channels;
-      const int64_t stride = d.pixel_stride() * d.channels;
-      gemm({.m = d.channels,
-            .n = gates,
-            .k = inside.size(),
-            .a = {a.in(DiagonalLstmGrad::kX) + first, 1, stride},
-            .b = dgates + inside.begin * gates,
-            .ldb = gates,
-            .c = sums,
-            .ldc = gates,
-            .accumulate = true});
-      gemm({.m = inside.size(),
-            .n = d.channels,
-            .k = gates,
-            .a = {dgates + inside.begin * gates, gates},
-            .b = input_weight_.in(a.workspace),
-            .ldb = d.channels,
-            .c = a.out(DiagonalLstmGrad::kDx) + first,
-            .ldc = stride});
+      if (parts_ == 1) add_step(a, n, t, dgates, sums);
       if (t == 0) break;
 
-      copy(step - d.cells(), h, d.cells());
-      gemm({.m = pair,
-            .n = gates,
-            .k = d.rows,
-            .a = {h, 1, d.units},
-            .b = dgates,
-            .ldb = gates,
-            .c = sums + (d.channels + 1) * gates,
-            .ldc = gates,
-            .accumulate = true});
       gemm({.m = d.rows,
             .n = pair,
             .k = gates,
@@ -240,7 +268,10 @@ class DiagonalBackward final : public WorkspaceKernel {
 
   Diagonals d_;
   int64_t batch_;
-  Region input_weight_, recurrent_weight_, sums_;
+  Region input_weight_, recurrent_weight_;
+  /// If this is over 1, that many tasks share each sample's steps in a second loop.
+  int64_t parts_;
+  Region sums_, all_dgates_;
   ThreadRegion h_, dh_, dc_, dpairs_, dgates_;
 };
 

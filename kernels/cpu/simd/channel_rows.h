@@ -40,60 +40,88 @@ class ChannelSums {
         width_(BroadcastRow::width(channels)),
         padded_(round_up(width_, kLineFloats)),
         rows_(ceil_div(elements_, width_)),
-        parts_(parts_for(elements_, std::min<int64_t>(rows_, thread_count()))),
+        tasks_(parts_for(elements_, least_tasks())),
+        // Each part of the rows has sums of its own to clear and add, so few rows are cut
+        // lengthwise.
+        bands_(std::clamp<int64_t>(tasks_ * kLeastRows / rows_, 1,
+                                   std::min(tasks_, ceil_div(width_, 4 * kLineFloats)))),
+        parts_(std::min(rows_, tasks_ / bands_)),
         partial_(workspace.take(6 * padded_, parts_)) {}
 
   /// Calls terms(offset, column, count, first, second) for each vector, which sets the two terms.
   /// `column` indexes BroadcastRow's numbers, and only the first `count` lanes may be stored.
   template <class Terms>
   void add_up(void* workspace, const Terms& terms) const {
-    parallel_for(parts_, [&](int64_t part) {
+    parallel_for(parts_ * bands_, [&](int64_t task) {
       // Short runs are summed in float, and their total in double.
       constexpr int64_t kRun = 256;
       const Terms local = terms;
-      const int64_t padded = padded_;
+      const int64_t padded = padded_, part = task / bands_;
+      const Span rows = share(rows_, parts_, part);
+      const Span cols = line_floats(share(padded / kLineFloats, bands_, task % bands_), padded);
       float* run = partial_.in(workspace, part);
       double* total = totals(workspace, part);
-      std::fill_n(total, 2 * padded, 0.0);
-      const Span rows = share(rows_, parts_, part);
       for (int64_t start = rows.begin; start < rows.end; start += kRun) {
-        clear(run, 2 * padded);
+        for (const int64_t half : {int64_t{0}, padded}) clear(run + half + cols.begin, cols.size());
         for (int64_t row = start; row < std::min(rows.end, start + kRun); ++row) {
-          const int64_t offset = row * width_, length = std::min(width_, elements_ - offset);
-          for (int64_t c = 0; c < length; c += kLanes) {
+          const int64_t offset = row * width_;
+          const int64_t end = std::min({cols.end, width_, elements_ - offset});
+          for (int64_t c = cols.begin; c < end; c += kLanes) {
             Vec first = zero(), second = zero();
-            local(offset + c, c, length - c, first, second);
-            store(load(run + c) + first, run + c, length - c);
-            store(load(run + padded + c) + second, run + padded + c, length - c);
+            local(offset + c, c, end - c, first, second);
+            store(load(run + c) + first, run + c, end - c);
+            store(load(run + padded + c) + second, run + padded + c, end - c);
           }
         }
-        for (int64_t i = 0; i < 2 * padded; ++i) total[i] += run[i];
+        for (const int64_t half : {int64_t{0}, padded}) {
+          for (int64_t i = half + cols.begin; i < half + cols.end; ++i)
+            total[i] = (start > rows.begin ? total[i] : 0) + run[i];
+        }
       }
     });
   }
 
-  /// Returns sum `which` (0 or 1) of the last add_up.
-  double sum(void* workspace, int which, int64_t channel) const {
-    double result = 0;
-    for (int64_t part = 0; part < parts_; ++part) {
-      const double* total = totals(workspace, part) + which * padded_;
-      for (int64_t c = channel; c < width_; c += channels_) result += total[c];
-    }
-    return result;
+  /// Calls use(channel, first sum, second sum) for each channel of the last add_up, in parallel.
+  template <class Use>
+  void for_each_channel(void* workspace, const Use& use) const {
+    // A channel's own arithmetic, such as a square root, counts as this many more numbers.
+    constexpr int64_t kOwnCost = 16;
+    const int64_t floats_each = kLineFloats * (4 * parts_ + kOwnCost);
+    parallel_spans(ceil_div(channels_, kLineFloats), floats_each, [&](Span lines) {
+      for (int64_t line = lines.begin; line < lines.end; ++line) {
+        const Span own = block(channels_, kLineFloats, line);
+        double sums[2][kLineFloats] = {};
+        for (int64_t part = 0; part < parts_; ++part) {
+          for (int64_t first = own.begin; first < width_; first += channels_) {
+            const double* total = totals(workspace, part) + first;
+            for (int64_t i = 0; i < own.size(); ++i) {
+              sums[0][i] += total[i];
+              sums[1][i] += total[padded_ + i];
+            }
+          }
+        }
+        for (int64_t i = 0; i < own.size(); ++i) use(own.begin + i, sums[0][i], sums[1][i]);
+      }
+    });
   }
 
-  /// Writes sum `which` of every channel, unless `to` is null.
-  void write(void* workspace, int which, float* to) const {
-    if (to == nullptr) return;
-    for (int64_t c = 0; c < channels_; ++c) to[c] = static_cast<float>(sum(workspace, which, c));
+  /// Writes each channel's two sums. Either pointer may be null.
+  void write(void* workspace, float* firsts, float* seconds) const {
+    if (firsts == nullptr && seconds == nullptr) return;
+    for_each_channel(workspace, [&](int64_t c, double first, double second) {
+      if (firsts != nullptr) firsts[c] = static_cast<float>(first);
+      if (seconds != nullptr) seconds[c] = static_cast<float>(second);
+    });
   }
 
  private:
+  static constexpr int64_t kLeastRows = 64;
+
   double* totals(void* workspace, int64_t part) const {
     return reinterpret_cast<double*>(partial_.in(workspace, part) + 2 * padded_);
   }
 
-  int64_t elements_, channels_, width_, padded_, rows_, parts_;
+  int64_t elements_, channels_, width_, padded_, rows_, tasks_, bands_, parts_;
   Region partial_;
 };
 

@@ -17,11 +17,11 @@ namespace trainmark::cpu::TRAINMARK_ISA {
 // avoids a jump table. The switch that follows lists every kind, so that a new one does not
 // compile.
 
-/// A NaN stays a NaN, since x86's minimum and maximum return their second operand for it.
+/// A NaN stays a NaN.
 HWY_INLINE Vec activate(Activation activation, Vec z) {
-  if (activation.kind == Activation::kRelu) return hn::Max(zero(), z);
+  if (activation.kind == Activation::kRelu) return at_least(zero(), z);
   if (activation.kind == Activation::kNone) return z;
-  if (activation.kind == Activation::kRelu6) return hn::Min(splat(6), hn::Max(zero(), z));
+  if (activation.kind == Activation::kRelu6) return at_most(splat(6), at_least(zero(), z));
   if (activation.kind == Activation::kLeakyRelu) {
     return hn::IfThenElse(z > zero(), z, z * splat(activation.slope));
   }

@@ -5,18 +5,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace trainmark::cpu::TRAINMARK_ISA {
 
-/// Calls body(sample, the row's taps, offset of the result row) for each result row, in parallel.
-template <class Body>
-void for_each_result_row(const ImageMap& map, const Body& body) {
-  const int64_t rows = std::ssize(map.rows), floats = map.result_row_floats();
-  const int64_t work = std::max(floats, map.source_offset(1, 0) / rows);
-  parallel_spans(map.batch * rows, work, [&](Span span) {
-    for (int64_t row = span.begin; row < span.end; ++row) {
-      body(row / rows, map.rows[row % rows], row * floats);
-    }
-  });
-}
-
 /// Lists the source pixels of one result pixel, and their numbers in the window.
 class PixelTaps {
  public:
@@ -41,13 +29,18 @@ class PixelTaps {
 /// Calls body(taps, offset of the result pixel) for each result pixel, in parallel.
 template <class Body>
 void for_each_result_pixel(const ImageMap& map, int window_cols, const Body& body) {
-  for_each_result_row(map, [&](int64_t sample, const std::vector<Tap>& rows, int64_t offset) {
-    const Body local = body;
-    for (const std::vector<Tap>& cols : map.cols) {
-      local(PixelTaps(map, window_cols, sample, rows, cols), offset);
-      offset += map.channels;
-    }
-  });
+  const int64_t rows = std::ssize(map.rows), floats = map.result_row_floats();
+  parallel_spans(
+      map.batch * rows, std::max(floats, map.source_offset(1, 0) / rows), [&](Span span) {
+        const Body local = body;
+        int64_t offset = span.begin * floats;
+        for (int64_t row = span.begin; row < span.end; ++row) {
+          for (const std::vector<Tap>& cols : map.cols) {
+            local(PixelTaps(map, window_cols, row / rows, map.rows[row % rows], cols), offset);
+            offset += map.channels;
+          }
+        }
+      });
 }
 
 }  // namespace trainmark::cpu::TRAINMARK_ISA

@@ -49,6 +49,18 @@ class Workspace {
   int64_t floats_ = 0, thread_floats_ = 0;
 };
 
+/// Sets `total` to the sum of `parts` runs of `count` numbers, `stride` apart, on all threads. Does
+/// nothing if `total` is null.
+inline void sum_parts(const float* first, int64_t stride, int64_t parts, float* total,
+                      int64_t count) {
+  if (total == nullptr) return;
+  parallel_spans(ceil_div(count, kLineFloats), parts * kLineFloats, [&](Span lines) {
+    const Span own = line_floats(lines, count);
+    copy(first + own.begin, total + own.begin, own.size());
+    add_rows(first + stride + own.begin, stride, parts - 1, total + own.begin, own.size());
+  });
+}
+
 /// This is the base of all our kernels. A derived class takes its regions from `workspace_` while
 /// it is constructed, and this class reports their total.
 class WorkspaceKernel : public Kernel {

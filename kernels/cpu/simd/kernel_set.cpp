@@ -1,5 +1,6 @@
 #include "kernels/cpu/kernel_set.h"
 
+#include "kernels/cpu/conv/convolutions.h"
 #include "kernels/cpu/simd/epilogue.h"
 #include "kernels/cpu/simd/kernel.h"
 
@@ -27,18 +28,19 @@ KernelPtr make_epilogue(const KernelSpec& spec) {
 }
 
 double spin_multiply_adds() {
-  constexpr int kChains = 12, kRounds = 1 << 20;
+  // Arm's cores have up to four units, and x86's two.
+  constexpr int kChains = HWY_ARCH_ARM ? 24 : 12, kRounds = 1 << 20;
   static volatile float opaque = 0.5F;
   const Vec factor = splat(opaque);
   Vec chains[kChains];
-  HWY_UNROLL(12)
+  HWY_UNROLL(24)
   for (Vec& chain : chains) chain = splat(opaque);
   for (int round = 0; round < kRounds; ++round) {
-    HWY_UNROLL(12)
+    HWY_UNROLL(24)
     for (Vec& chain : chains) chain = hn::MulAdd(chain, factor, factor);
   }
   Vec total = zero();
-  HWY_UNROLL(12)
+  HWY_UNROLL(24)
   for (const Vec& chain : chains) total += chain;
   hwy::PreventElision(sum_lanes(total));
   return double{kRounds} * kChains * kLanes;
@@ -47,7 +49,8 @@ double spin_multiply_adds() {
 }  // namespace
 
 KernelSet kernel_set() {
-  return {HWY_STR(TRAINMARK_ISA), make_any, make_epilogue, spin_multiply_adds};
+  return {HWY_ARCH_ARM ? "neon" : HWY_STR(TRAINMARK_ISA), make_any, any_conv, make_epilogue,
+          spin_multiply_adds};
 }
 
 }  // namespace trainmark::cpu::TRAINMARK_ISA

@@ -17,6 +17,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -32,10 +33,16 @@ using Floats = hn::ScalableTag<float>;
 using Vec = hn::Vec<Floats>;
 inline constexpr int64_t kLanes = hn::MaxLanes(Floats());
 inline constexpr int64_t kLineFloats = 16;
+inline constexpr int kRegisters = kLanes == 16 || HWY_ARCH_ARM ? 32 : 16;
 
 /// Rounds up to an odd number of cache lines. Rows that lie so far apart fall into different sets.
 inline int64_t odd_line_stride(int64_t floats) {
   return (ceil_div(floats, kLineFloats) | 1) * kLineFloats;
+}
+
+/// Returns the floats in a run of cache lines, of a row that has `count` in all.
+inline Span line_floats(Span lines, int64_t count) {
+  return {lines.begin * kLineFloats, std::min(count, lines.end * kLineFloats)};
 }
 
 HWY_INLINE Vec zero() { return hn::Zero(Floats()); }
@@ -57,10 +64,17 @@ HWY_INLINE Vec first_lanes(Vec v, int64_t count) {
 }
 HWY_INLINE float sum_lanes(Vec v) { return hn::ReduceSum(Floats(), v); }
 
-/// Asks for a line to be brought into the second-level cache. Any address will do.
-HWY_INLINE void prefetch_to_l2(const float* line) {
-  _mm_prefetch(reinterpret_cast<const char*>(line), _MM_HINT_T1);
+/// These two keep a NaN in `x`. x86's minimum and maximum return their second operand for a NaN,
+/// and those that Highway takes on Arm return the operand that is a number.
+HWY_INLINE Vec at_least(Vec bound, Vec x) {
+  return HWY_ARCH_X86 ? hn::Max(bound, x) : hn::IfThenElse(x < bound, bound, x);
 }
+HWY_INLINE Vec at_most(Vec bound, Vec x) {
+  return HWY_ARCH_X86 ? hn::Min(bound, x) : hn::IfThenElse(x > bound, bound, x);
+}
+
+/// Asks for a line to be brought into the second-level cache. Any address will do.
+HWY_INLINE void prefetch_to_l2(const float* line) { __builtin_prefetch(line, 0, 2); }
 
 /// Loads a vector of a long run from main memory, and asks for one further on. The hardware's own
 /// prefetcher starts afresh at each page.
@@ -104,7 +118,7 @@ inline float dot(const float* a, const float* b, int64_t count) {
 /// It is accurate to two units in the last place from -87 to 87, and saturates beyond that range.
 /// A NaN stays a NaN.
 HWY_INLINE Vec exp(Vec x) {
-  x = hn::Min(splat(87), hn::Max(splat(-87), x));
+  x = at_most(splat(87), at_least(splat(-87), x));
   const auto power = hn::NearestInt(x * splat(1.44269504F));
   const Vec n = hn::ConvertTo(Floats(), power);
   // This takes ln 2 in two parts, the first of which multiplies exactly.

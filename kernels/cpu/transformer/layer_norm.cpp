@@ -88,17 +88,9 @@ KernelPtr make(const LayerNormGrad& op, const KernelSpec& spec) {
         backward_row(op, a, row, width, dscale, doffset);
       }
     });
-    parallel_spans(ceil_div(width, kLineFloats), 2 * parts * kLineFloats, [&](Span lines) {
-      const int64_t first = lines.begin * kLineFloats;
-      const int64_t count = std::min(width, lines.end * kLineFloats) - first;
-      const auto add_up = [&](const Region& partial, float* total) {
-        if (total == nullptr) return;
-        clear(total + first, count);
-        add_rows(partial.in(a.workspace) + first, partial.stride, parts, total + first, count);
-      };
-      add_up(dscales, a.out(LayerNormGrad::kDscale));
-      add_up(doffsets, a.out(LayerNormGrad::kDoffset));
-    });
+    sum_parts(dscales.in(a.workspace), dscales.stride, parts, a.out(LayerNormGrad::kDscale), width);
+    sum_parts(doffsets.in(a.workspace), doffsets.stride, parts, a.out(LayerNormGrad::kDoffset),
+              width);
   });
 }
 

@@ -18,12 +18,17 @@ TEST(Ranks, BusBandwidthIsThatOfNcclTests) {
 }
 
 TEST(Ranks, EachLearnsItsPlaceOnItsNodeAndWhoSharesItsCores) {
-  std::vector<std::pair<int, int>> found;
-  for (const RankRequest& request :
-       rank_requests({}, {{"a", {0, 1}}, {"b", {0, 1}}, {"a", {0, 1}}, {"a", {2, 3}}})) {
-    found.emplace_back(request.local_rank.value_or(-1), request.sharers);
-  }
-  EXPECT_EQ(found, (std::vector<std::pair<int, int>>{{0, 2}, {0, 1}, {1, 2}, {2, 1}}));
+  using Places = std::vector<std::array<int, 3>>;
+  const auto places = [](const std::vector<Greeting>& greetings) {
+    Places found;
+    for (const auto& [devices, suite] : rank_requests({}, greetings))
+      found.push_back(
+          {devices.nth_gpu.value_or(-1), devices.core_share.count, devices.core_share.index});
+    return found;
+  };
+  EXPECT_EQ(places({{"a", {0, 1}}, {"b", {0, 1}}, {"a", {0, 1}}, {"a", {2, 3}}}),
+            (Places{{0, 2, 0}, {0, 1, 0}, {1, 2, 1}, {2, 1, 0}}));
+  EXPECT_EQ(places({{"a", {0, 1}}, {"a", {1, 2}}}), (Places{{0, 2, -1}, {1, 2, -1}}));
 }
 
 TEST(Ranks, OneTaskOfSrunIsNoMpiJob) {

@@ -12,10 +12,10 @@ namespace trainmark {
 namespace {
 
 constexpr Capabilities kLikeACpu{.fuse_into_conv_gradients = true};
-constexpr Capabilities kLikeAGpu{.adam_bucket_bytes = 4096,
-                                 .extended_fusion = true,
-                                 .strided_views = true,
-                                 .concurrent_nodes = true};
+constexpr Capabilities kSmallBuckets{.adam_bucket_bytes = 4096,
+                                     .extended_fusion = true,
+                                     .strided_views = true,
+                                     .concurrent_nodes = true};
 
 /// Returns a step whose buckets are so small that there are several.
 StepGraph step_of(const Network& network, const Capabilities& capabilities) {
@@ -58,7 +58,7 @@ std::string broken_rule(const StepGraph& step) {
 TEST(DataParallel, EachGradientIsSummedOnceWhenItIsFinal) {
   for (uint32_t seed = 0; seed < 100; ++seed) {
     const auto network = random_network({.seed = seed});
-    for (const Capabilities& capabilities : {kLikeACpu, kLikeAGpu})
+    for (const Capabilities& capabilities : {kLikeACpu, kSmallBuckets})
       EXPECT_EQ(broken_rule(step_of(*network, capabilities)), "") << "seed " << seed;
   }
 }
@@ -67,7 +67,7 @@ TEST(DataParallel, TheFirstBucketStartsBeforeTheBackwardPassEnds) {
   Network network(2);
   Tensor x = network.input({.shape = {2, 6, 6, 8}, .low = -1, .high = 1});
   for (int layer = 0; layer < 3; ++layer) x = conv(x, {.out = 8, .kernel = 3, .pad = kSame});
-  for (const Capabilities& capabilities : {kLikeACpu, kLikeAGpu}) {
+  for (const Capabilities& capabilities : {kLikeACpu, kSmallBuckets}) {
     const std::vector<Node> nodes = step_of(network, capabilities).graph.nodes;
     const auto first = std::ranges::find_if(nodes, is_one_of<AllReduce>, &Node::op);
     EXPECT_EQ(std::ranges::count_if(first, nodes.end(), is_one_of<ConvFilterGrad>, &Node::op), 2);

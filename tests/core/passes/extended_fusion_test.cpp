@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "core/passes/memory_plan.h"
+#include "tests/core/passes/fusion_layers.h"
 #include "tests/support/random_network.h"
 #include "tests/support/reference_backend.h"
 #include "tests/support/step_checks.h"
@@ -16,8 +17,6 @@ namespace {
 using Layers = std::function<Tensor(Tensor)>;
 
 /// The reference backend rounds each tensor to float, and nothing else.
-constexpr double kTolerance = 1e-4;
-
 constexpr Capabilities kLikeAGpu{.adam_bucket_bytes = SIZE_MAX,
                                  .extended_fusion = true,
                                  .strided_views = true,
@@ -41,12 +40,6 @@ int64_t count(const Graph& graph, std::string_view name) {
 size_t first(const Graph& graph, std::string_view name) {
   return std::ranges::find(graph.nodes, name, name_of) - graph.nodes.begin();
 }
-
-Tensor conv3(Tensor x) {
-  return conv(x, {.out = 4, .kernel = 3, .pad = kSame, .bias = Bias::kPerChannel});
-}
-
-Tensor norm(Tensor x) { return batch_norm(x, {.epsilon = 1e-3}); }
 
 TEST(ExtendedFusion, ADataGradientTakesTheActivationAndTheBiasOfTheLayerBefore) {
   const Graph graph = step_of([](Tensor x) { return conv3(relu(conv3(relu(conv3(x))))); });

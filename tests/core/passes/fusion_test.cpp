@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "tests/core/passes/fusion_layers.h"
 #include "tests/support/random_network.h"
 #include "tests/support/reference_backend.h"
 #include "tests/support/step_checks.h"
@@ -16,8 +17,6 @@ using testing::ElementsAre;
 using Layers = std::function<Tensor(Tensor)>;
 
 /// The reference backend rounds each tensor to float, and nothing else.
-constexpr double kTolerance = 1e-4;
-
 std::unique_ptr<Network> network_of(const Layers& layers) {
   auto network = std::make_unique<Network>(1);
   layers(network->input({.shape = {2, 6, 6, 4}, .low = -1, .high = 1}));
@@ -48,12 +47,6 @@ int64_t count_in_training(std::string_view name, const Layers& layers,
   const StepGraph step = training_step(network->graph(), network->output(), capabilities);
   return std::ranges::count(step.graph.nodes, name, [](const Node& n) { return op_name(n.op); });
 }
-
-Tensor conv3(Tensor x) {
-  return conv(x, {.out = 4, .kernel = 3, .pad = kSame, .bias = Bias::kPerChannel});
-}
-
-Tensor norm(Tensor x) { return batch_norm(x, {.epsilon = 1e-3}); }
 
 TEST(Fusion, AConvolutionTakesItsNormResidualAndActivation) {
   EXPECT_THAT(fused_ops([](Tensor x) { return relu(norm(conv3(x)) + x); }), ElementsAre("conv"));

@@ -16,7 +16,7 @@ namespace {
 
 using enum Verdict;
 
-struct Scenario {
+struct SequentialScenario {
   /// This is the standard deviation of a test's log time from one round, or one worker, to the
   /// next.
   double noise = 0.01;
@@ -38,7 +38,8 @@ Result three_tests(int day) {
 /// Half of a round's variance is drift, which its tests share.
 class SimulatedRun {
  public:
-  SimulatedRun(int day, const Scenario& scenario, double change_percent, SeededNoise& random)
+  SimulatedRun(int day, const SequentialScenario& scenario, double change_percent,
+               SeededNoise& random)
       : result(three_tests(day)), scenario_(scenario), random_(random) {
     const double deviation = scenario.noise * std::sqrt(scenario.lasting / 2);
     const double shared = std::log1p(change_percent / 100) + deviation * random.normal();
@@ -67,12 +68,12 @@ class SimulatedRun {
   int rounds = 0;
 
  private:
-  const Scenario& scenario_;
+  const SequentialScenario& scenario_;
   SeededNoise& random_;
   std::map<std::string, double> lasting_;
 };
 
-Verdict against(const Scenario& scenario, SeededNoise& random) {
+Verdict against(const SequentialScenario& scenario, SeededNoise& random) {
   const double threshold = scenario.threshold_percent;
   SimulatedRun a(1, scenario, 0, random), b(2, scenario, scenario.change_percent, random);
   while (!a.open.empty()) {
@@ -90,7 +91,7 @@ Verdict against(const Scenario& scenario, SeededNoise& random) {
   return compared(false).verdict;
 }
 
-TurnRound turn_round(const Scenario& scenario, SeededNoise& random) {
+TurnRound turn_round(const SequentialScenario& scenario, SeededNoise& random) {
   const bool disturbed = random.uniform() < scenario.disturbed;
   const auto varied = [&](double ms) { return ms * std::exp(scenario.noise * random.normal()); };
   const double a_ms = varied(100), b_ms = varied(100 + scenario.change_percent);
@@ -103,7 +104,7 @@ TurnRound turn_round(const Scenario& scenario, SeededNoise& random) {
   return round;
 }
 
-Verdict versus(const Scenario& scenario, SeededNoise& random) {
+Verdict versus(const SequentialScenario& scenario, SeededNoise& random) {
   constexpr int kRoundsInTheTime = 20;
   Result a = three_tests(1), b = three_tests(2);
   TurnsByTest turns;
@@ -127,7 +128,8 @@ struct Shares {
   double alarms() const { return slower + faster; }
 };
 
-Shares simulate(Verdict (*command)(const Scenario&, SeededNoise&), const Scenario& scenario) {
+Shares simulate(Verdict (*command)(const SequentialScenario&, SeededNoise&),
+                const SequentialScenario& scenario) {
   constexpr int kTrials = 500;
   SeededNoise random(2026);
   std::map<Verdict, double> percent;
@@ -142,7 +144,7 @@ Shares simulate(Verdict (*command)(const Scenario&, SeededNoise&), const Scenari
 }
 
 class SequentialSimulation
-    : public testing::TestWithParam<Verdict (*)(const Scenario&, SeededNoise&)> {};
+    : public testing::TestWithParam<Verdict (*)(const SequentialScenario&, SeededNoise&)> {};
 
 TEST_P(SequentialSimulation, CatchesThreePercentAtOnePercentOfNoise) {
   EXPECT_GE(simulate(GetParam(), {.change_percent = 3}).slower, 95);
@@ -176,7 +178,7 @@ INSTANTIATE_TEST_SUITE_P(Of, SequentialSimulation, testing::Values(against, vers
 
 TEST(Sequential, GivesUpOnNoiseThatIsFarAboveTheThreshold) {
   SeededNoise random(13);
-  const Scenario noisy{.noise = 0.2};
+  const SequentialScenario noisy{.noise = 0.2};
   SimulatedRun a(1, noisy, 0, random), b(2, noisy, 0, random);
   a.add_round();
   while (!b.open.empty()) {
@@ -189,7 +191,7 @@ TEST(Sequential, GivesUpOnNoiseThatIsFarAboveTheThreshold) {
 
 TEST(Sequential, AddsRoundsOnlyToTheOpenTests) {
   SeededNoise random(13);
-  const Scenario quiet{.noise = 0.002};
+  const SequentialScenario quiet{.noise = 0.002};
   SimulatedRun a(1, quiet, 0, random), b(2, quiet, 0, random);
   for (int round = 0; round < 10; ++round) {
     a.add_round();

@@ -26,7 +26,7 @@ std::string finished_log() {
   return replaced(fixture("noisy-gpu.log"), "Aborted", "Device Training Score: 1234");
 }
 
-std::string log_with(std::string_view from, const std::string& to) {
+std::string pasted_log_with(std::string_view from, const std::string& to) {
   return replaced(finished_log(), from, to);
 }
 
@@ -46,29 +46,34 @@ json printed(const char* stream, const json& text) { return {{"name", stream}, {
 
 TEST(Pasted, EveryFormOfALogGivesTheOneResult) {
   const std::string log = finished_log();
-  const std::string html = replaced(log_with(">", "&gt;"), "±", "&#xB1;");
+  const std::string html = replaced(pasted_log_with(">", "&gt;"), "±", "&#xB1;");
   const size_t cut = log.find("ple GPU");
   const std::string saved = notebook(json::array({printed("stdout", lines_of(log, "\n"))}));
   const std::pair<const char*, std::string> forms[] = {
-      {"no plus-minus", log_with("±", "ms, std:")},
-      {"script banner", log_with("AI-Benchmark-v.", "𝓐𝓘-𝓑𝓮𝓷𝓬𝓱𝓶𝓪𝓻𝓴-𝓿.")},
-      {"mangled script banner", log_with("AI-Benchmark-v.", R"(??-?????????-?.)")},
-      {"remark on the banner", log_with("v.0.1.2", "v.0.1.2 (from pip)")},
-      {"remark on the score", log_with(": 1234\n", ": 1234 (wow!)\n")},
-      {"grouped score", log_with(": 1234\n", ": 1,234\n")},
-      {"remark on a title", log_with("9-5-5", "9-5-5 (slow)")},
-      {"remark on the card", log_with("Example GPU", "Example GPU  <-- mine")},
-      {"message on the card", log_with("Example GPU", std::string("Example GPU") + kMessage)},
-      {"absl on the card", log_with("Example GPU", "Example GPUI0000 00:00:17.1 7 x.cc:2] Hello")},
-      {"warning on the card", log_with("Example GPU", "Example GPUWARNING:tensorflow:From x")},
-      {"Python on the card", log_with("Example GPU", "Example GPU/usr/lib/x.py:3: UserWarning")},
-      {"message on a version", log_with("2.12.0", std::string("2.12.0") + kMessage)},
-      {"message on the banner", log_with("v.0.1.2", std::string("v.0.1.2") + kMessage)},
-      {"message on a title", log_with("9-5-5", std::string("9-5-5") + kMessage)},
-      {"message on a test", log_with("± 3 ms", std::string("± 3 ms") + kMessage)},
-      {"message on the score", log_with("Score: 1234", std::string("Score: 1234") + kMessage)},
-      {"times on each line", log_with("\n", "\n2023-04-05T06:07:08.1Z ")},
-      {"a logger's prefix", log_with("\n", "\nI0405 06:07:08.1 17 utils.py:9] ")},
+      {"no plus-minus", pasted_log_with("±", "ms, std:")},
+      {"script banner", pasted_log_with("AI-Benchmark-v.", "𝓐𝓘-𝓑𝓮𝓷𝓬𝓱𝓶𝓪𝓻𝓴-𝓿.")},
+      {"mangled script banner", pasted_log_with("AI-Benchmark-v.", R"(??-?????????-?.)")},
+      {"remark on the banner", pasted_log_with("v.0.1.2", "v.0.1.2 (from pip)")},
+      {"remark on the score", pasted_log_with(": 1234\n", ": 1234 (wow!)\n")},
+      {"grouped score", pasted_log_with(": 1234\n", ": 1,234\n")},
+      {"remark on a title", pasted_log_with("9-5-5", "9-5-5 (slow)")},
+      {"remark on the card", pasted_log_with("Example GPU", "Example GPU  <-- mine")},
+      {"message on the card",
+       pasted_log_with("Example GPU", std::string("Example GPU") + kMessage)},
+      {"absl on the card",
+       pasted_log_with("Example GPU", "Example GPUI0000 00:00:17.1 7 x.cc:2] Hello")},
+      {"warning on the card",
+       pasted_log_with("Example GPU", "Example GPUWARNING:tensorflow:From x")},
+      {"Python on the card",
+       pasted_log_with("Example GPU", "Example GPU/usr/lib/x.py:3: UserWarning")},
+      {"message on a version", pasted_log_with("2.12.0", std::string("2.12.0") + kMessage)},
+      {"message on the banner", pasted_log_with("v.0.1.2", std::string("v.0.1.2") + kMessage)},
+      {"message on a title", pasted_log_with("9-5-5", std::string("9-5-5") + kMessage)},
+      {"message on a test", pasted_log_with("± 3 ms", std::string("± 3 ms") + kMessage)},
+      {"message on the score",
+       pasted_log_with("Score: 1234", std::string("Score: 1234") + kMessage)},
+      {"times on each line", pasted_log_with("\n", "\n2023-04-05T06:07:08.1Z ")},
+      {"a logger's prefix", pasted_log_with("\n", "\nI0405 06:07:08.1 17 utils.py:9] ")},
       {"notebook", saved},
       {"notebook with a cut line",
        notebook({printed("stdout", log.substr(0, cut)), printed("stderr", "A warning\n"),
@@ -92,7 +97,8 @@ TEST(Pasted, EveryFormOfALogGivesTheOneResult) {
 }
 
 TEST(Pasted, AMessageThatMayHaveCutANameShortIsNamed) {
-  const std::string log = log_with("Example GPU", std::string("Exam") + kMessage + "\nple GPU");
+  const std::string log =
+      pasted_log_with("Example GPU", std::string("Exam") + kMessage + "\nple GPU");
   EXPECT_THAT(import_results(log, {}).warnings,
               Contains("line 13 runs into another message, so its GPU/0 is taken to be \"Exam\""));
 }

@@ -37,6 +37,9 @@ struct Rates {
   double launches = 0;
 };
 
+/// Each of the links that the switch `nvlinks` gives a card leads to an NVSwitch.
+inline constexpr double kNvlinkBytesPerSecond = 25e9;
+
 Rates rates_of(const Card& card, const Switches& switches);
 
 }  // namespace standin

@@ -13,6 +13,8 @@ namespace {
 constexpr auto kNames = std::to_array<std::string_view>({"speed",
                                                          "memory_speed",
                                                          "link_speed",
+                                                         "nvlinks",
+                                                         "peer_speed",
                                                          "clock",
                                                          "memory_clock",
                                                          "celsius",

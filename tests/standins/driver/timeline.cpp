@@ -68,6 +68,8 @@ double seconds_of(const Work& work, const Rates& rates) {
       return launch + work.amount / rates.memory;
     case Unit::kLink:
       return launch + work.amount / rates.link;
+    case Unit::kSeconds:
+      return launch + work.amount;
   }
   return work.effects == Work::Effects::kUnknown ? launch : 0;
 }

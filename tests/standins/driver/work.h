@@ -44,7 +44,8 @@ struct Work {
   std::function<bool(Formulas&)> shortcut;
 
   /// The work takes `amount` FLOP or bytes of this part of the card, by the virtual clock.
-  enum class Unit : uint8_t { kNone, kFp32, kTf32, kHalf, kMemory, kLink };
+  /// Work that waits for other cards gives its own time, in kSeconds.
+  enum class Unit : uint8_t { kNone, kFp32, kTf32, kHalf, kMemory, kLink, kSeconds };
   Unit unit = Unit::kNone;
   double amount = 0;
   /// A card that is staged to err spoils a word in this range, which may be the host's.

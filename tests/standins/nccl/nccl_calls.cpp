@@ -13,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include "tests/standins/common/conditions.h"
 #include "tests/standins/common/entry.h"
 #include "tests/standins/driver/device.h"
 #include "tests/standins/nccl/exchange.h"
@@ -41,6 +42,8 @@ using namespace standin;
 struct ncclComm {
   Card card;
   int rank = 0;
+  /// An all-reduce takes this long for each byte, by the virtual clock.
+  double seconds_per_byte = 0;
   std::shared_ptr<Exchange> exchange;
   /// Counts the groups that were issued. Every rank must issue the same ones in the same order.
   int64_t issued = 0;
@@ -123,9 +126,10 @@ void launch(const Group& whole) {
   ncclComm& comm = *whole.comm;
   std::string plan =
       std::to_string(comm.issued++) + (is_capturing(whole.stream) ? " captured" : "");
-  Work work{.effects = Work::Effects::kHost};
+  Work work{.effects = Work::Effects::kHost, .unit = Work::Unit::kSeconds};
   for (const Sum& sum : whole.sums) {
     plan += " " + std::to_string(sum.to.bytes);
+    work.amount += static_cast<double>(sum.to.bytes) * comm.seconds_per_byte;
     work.reads.push_back(sum.from);
     work.writes.push_back(sum.to);
   }
@@ -133,11 +137,27 @@ void launch(const Group& whole) {
   constexpr int kSoundGroups = 5;
   const bool drifts = has_fault("all_reduce_drifts") && comm.rank == 1;
   work.run = [exchange = comm.exchange, runs = comm.groups_run, plan = plan + ";",
-              sums = whole.sums, drifts] {
+              sums = whole.sums, drifts, errs = has_fault("all_reduce_errs") && comm.rank == 1] {
     run_sums(*exchange, plan, sums);
-    if (++*runs > kSoundGroups && drifts) *reinterpret_cast<float*>(sums[0].to.data()) *= -1;
+    if (errs || (++*runs > kSoundGroups && drifts)) {
+      float& first = *reinterpret_cast<float*>(sums[0].to.data());
+      first = errs ? first + 1 : -first;
+    }
   };
   refusing_with(ncclUnhandledCudaError, [&] { submit(whole.stream, std::move(work)); });
+}
+
+/// Returns the rate of a ring, which is that of its slowest card.
+double ring_bytes_per_second(Exchange& exchange, const Card& card) {
+  const Switches switches(card);
+  const double nvlinks = switches.value_or("nvlinks", 0);
+  const double own =
+      switches.value_or("peer_speed", 1) *
+      (nvlinks > 0 ? 0.8 * nvlinks * kNvlinkBytesPerSecond : rates_of(card, switches).link);
+  double slowest = own;
+  for (const std::string& rate : exchange.all_gather(std::to_string(own)))
+    slowest = std::min(slowest, std::stod(rate));
+  return slowest;
 }
 
 }  // namespace
@@ -185,7 +205,12 @@ ncclResult_t ncclCommInitRank(ncclComm** comm, int nranks, ncclUniqueId commId, 
     const std::string job = std::to_string(nranks) + " " + setting("NCCL");
     require(std::ranges::count(exchange->all_gather(job), job) == nranks, ncclInvalidUsage,
             "the ranks disagree on their number or on NCCL's version");
-    *comm = *live().insert(new ncclComm{.card = card, .rank = rank, .exchange = exchange}).first;
+    const double per_byte = 2.0 * (nranks - 1) / nranks / ring_bytes_per_second(*exchange, card);
+    *comm =
+        *live()
+             .insert(new ncclComm{
+                 .card = card, .rank = rank, .seconds_per_byte = per_byte, .exchange = exchange})
+             .first;
   });
 }
 

@@ -14,6 +14,10 @@ target_compile_definitions(command_test PRIVATE
                            FAULTY_EXECUTABLE="$<TARGET_FILE:trainmark-faulty>"
                            EXPECTED_FOLDER="${PROJECT_SOURCE_DIR}/suites/classic/expected")
 
+# This shows that the benchmark runs, and nothing of speed.
+add_test(NAME command/many_cores COMMAND trainmark-many-cores --check --rounds 1 17)
+set_tests_properties(command/many_cores PROPERTIES LABELS full)
+
 if(TARGET trainmark-micro)
   # One iteration each: they show that the benchmarks run, and nothing of speed.
   set(once trainmark-micro --threads 1 --benchmark_min_time=1x)

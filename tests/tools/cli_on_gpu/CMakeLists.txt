@@ -15,7 +15,7 @@ target_link_libraries(gpu_command_test PRIVATE trainmark_sandbox trainmark_resul
                       GTest::gtest_main nlohmann_json::nlohmann_json)
 add_dependencies(gpu_command_test standins trainmark-impatient trainmark-faulty)
 target_compile_options(gpu_command_test PRIVATE -O0)
-target_precompile_headers(gpu_command_test PRIVATE <gmock/gmock.h> <gtest/gtest.h>)
+trainmark_join_sources(gpu_command_test)
 
 # The tests use a card for which this build has code.
 set(card 9.0)

@@ -73,6 +73,51 @@ TEST_F(Health, SetsEachFigureOfASoundCardBesideItsPeakAndItsSiblings) {
   EXPECT_FALSE(old.find_measure(measure::kFp32)->siblings);
 }
 
+class HealthOfLinks : public Health {
+ protected:
+  HealthOfLinks() { environment_.insert({{"TRY_LINKS", "1"}, {"TMPDIR", folder_.path()}}); }
+};
+
+TEST_F(HealthOfLinks, EachPairIsHeldToItsNvlinksAndTheSlowCardAloneIsBlamed) {
+  const Checked checked =
+      check("h100,h100,h100", "0:nvlinks=18,1:nvlinks=18:peer_speed=0.1,2:nvlinks=18");
+  EXPECT_THAT(checked, ExitsWith(1));
+  const std::vector<DeviceHealth>& cards = checked.result.devices;
+  EXPECT_THAT(codes(cards.at(0)), IsEmpty());
+  EXPECT_THAT(codes(cards.at(1)), ElementsAre("slow_peer_link"));
+  EXPECT_THAT(cards[1].cause, HasSubstr("link to gpu:0 and gpu:2 is slow"));
+  const HealthMeasure* sound = cards[0].find_measure("link_gpu:2");
+  const HealthMeasure* ring = cards[2].find_measure(measure::kAllReduce);
+  ASSERT_TRUE(sound != nullptr && ring != nullptr);
+  EXPECT_EQ(sound->expected, 450);
+  EXPECT_NEAR(sound->value, 360, 60);
+  EXPECT_NEAR(ring->value, 36, 2);
+}
+
+TEST_F(HealthOfLinks, AWrongSumIsAFault) {
+  set("FAULT", "all_reduce_errs");
+  const Checked checked = check("rtx4090,rtx4090", "");
+  EXPECT_THAT(codes(checked.result.devices.at(0)), IsEmpty());
+  EXPECT_THAT(codes(checked.result.devices.at(1)), Contains("wrong_results"));
+  EXPECT_NEAR(checked.result.devices[0].find_measure("link_gpu:1")->expected.value(), 31.5, 0.1);
+}
+
+TEST_F(HealthOfLinks, AFailureOfNcclEndsTheTrialAndIsNoFaultOfACard) {
+  set("FAIL", "ncclGetUniqueId=2");
+  const Checked checked = check("rtx4090,rtx4090", "");
+  EXPECT_THAT(checked, ExitsWith(4));
+  EXPECT_TRUE(checked.result.finished);
+  EXPECT_THAT(codes(checked.result.devices.at(0)), ElementsAre("links_failed"));
+  EXPECT_THAT(codes(checked.result.devices.at(1)), IsEmpty());
+}
+
+TEST_F(HealthOfLinks, WithoutNcclANoteSaysHowToGetIt) {
+  set("NCCL", "2.8.4");
+  const Checked checked = check("rtx4090,rtx4090", "");
+  EXPECT_THAT(checked, ExitsWith(0));
+  EXPECT_THAT(checked.result.devices.at(0).notes, Contains(HasSubstr("libnccl2")));
+}
+
 struct Cause {
   const char *name, *staged;
   HealthVerdict verdict;

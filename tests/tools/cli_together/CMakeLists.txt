@@ -9,7 +9,7 @@ target_link_libraries(together_test PRIVATE trainmark_sandbox trainmark_results 
                       GTest::gtest_main)
 add_dependencies(together_test trainmark-faulty)
 target_compile_options(together_test PRIVATE -O0)
-target_precompile_headers(together_test PRIVATE <gmock/gmock.h> <gtest/gtest.h>)
+trainmark_join_sources(together_test)
 target_compile_definitions(together_test PRIVATE SOURCE_FOLDER="${PROJECT_SOURCE_DIR}"
                            FAULTY_EXECUTABLE="$<TARGET_FILE:trainmark-faulty>")
 

@@ -82,7 +82,7 @@ void move_libcuda(Machine& m, const std::string& file) {
 }
 
 // clang-format off
-constexpr Scene kFaults[] = {
+constexpr Scene kFaultsWithEvidence[] = {
     {"EccError", [](Machine& m) { fail_to_open(m, "214"); },
      "gpu:0 kernel", "ECC could not correct", "hardware's fault", true, false, kLibraries},
     {"EccErrorThatNvmlCounts", [](Machine& m) { fail_to_open(m, "214"); m.pretend("HEALTH", "0:ecc"); },
@@ -270,7 +270,7 @@ constexpr Scene kFaults[] = {
      "gpu:0 health", "has failed to remap bad memory", "have the card replaced", false},
 };
 
-constexpr Scene kWarnings[] = {
+constexpr Scene kWarningsWithEvidence[] = {
     {"EccErrorsOnAWorkingCard", [](Machine& m) { m.pretend("HEALTH", "0:ecc"); },
      "gpu:0 health", "counts 2 uncorrected ECC errors", "nvidia-smi -r -i 0"},
     {"UnlicensedVgpuThatWorks", [](Machine& m) { m.pretend("HEALTH", "0:unlicensed"); },
@@ -292,8 +292,8 @@ constexpr Scene kWarnings[] = {
 };
 // clang-format on
 
-INSTANTIATE_TEST_SUITE_P(Evidence, Fault, testing::ValuesIn(kFaults));
-INSTANTIATE_TEST_SUITE_P(Evidence, Warning, testing::ValuesIn(kWarnings));
+INSTANTIATE_TEST_SUITE_P(Evidence, Fault, testing::ValuesIn(kFaultsWithEvidence));
+INSTANTIATE_TEST_SUITE_P(Evidence, Warning, testing::ValuesIn(kWarningsWithEvidence));
 
 class Evidence : public testing::Test {
  protected:

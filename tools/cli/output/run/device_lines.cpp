@@ -155,7 +155,9 @@ std::string device_summary(const Result& result) {
       {"math", ""},        {"instructions", ""},  {"onednn", "oneDNN "}, {"driver", "driver "},
       {"cudnn", "cuDNN "}, {"cublas", "cuBLAS "}, {"nccl", "NCCL "},     {"mpi", ""}};
   for (const auto& [key, title] : facts) {
-    if (result.setup.contains(key)) text += fmt::format(", {}{}", title, result.setup.at(key));
+    if (!result.setup.contains(key)) continue;
+    const std::string fact = title + result.setup.at(key);
+    text += ", " + (fact == "oneDNN none" ? "without oneDNN" : fact);
   }
   if (result.ranks > 0) return text + "; the figures are each rank's";
   if (result.runtime != kOwnRuntime) return text;

@@ -1,8 +1,12 @@
-#include "cpu_backend/onednn_conv.h"
+#include "cpu_backend/onednn.h"
+
+#include <fmt/format.h>
 
 #include <oneapi/dnnl/dnnl.hpp>
 #include <unordered_map>
 #include <utility>
+
+#include "cpu_backend/cpu_backend.h"
 
 namespace trainmark::cpu {
 namespace {
@@ -243,6 +247,13 @@ class FilterGrad final : public Kernel {
 
 }  // namespace
 
+Instructions usable_instructions() {
+  const auto has = [](unsigned isa) { return (dnnl_get_effective_cpu_isa() & isa) == isa; };
+  if (has(dnnl_cpu_isa_avx512_core_bf16)) return Instructions::kAvx512Bf16;
+  if (has(dnnl_cpu_isa_avx512_core)) return Instructions::kAvx512;
+  return has(dnnl_cpu_isa_avx2) ? Instructions::kAvx2 : Instructions::kBaseline;
+}
+
 std::unique_ptr<Kernel> onednn_conv(const KernelSpec& spec, const KernelSet& own) {
   if (const auto* op = std::get_if<Conv>(&spec.op))
     return std::make_unique<Forward>(*op, spec, own);
@@ -252,3 +263,8 @@ std::unique_ptr<Kernel> onednn_conv(const KernelSpec& spec, const KernelSet& own
 }
 
 }  // namespace trainmark::cpu
+
+std::optional<std::string> trainmark::onednn_version() {
+  const dnnl_version_t& version = *dnnl_version();
+  return fmt::format("{}.{}.{}", version.major, version.minor, version.patch);
+}
