@@ -31,13 +31,30 @@ cpu::KernelSet own_kernels() {
 
 class CpuStep final : public Step {
  public:
-  explicit CpuStep(const Schedule& schedule) : schedule_(schedule) {}
+  explicit CpuStep(const Schedule& schedule) {
+    for (const Launch& launch : schedule.launches) {
+      const bool is_own = !launch.kernel->implementation().starts_with(cpu::kOneDnn);
+      if (runs_.empty() || runs_.back().is_own != is_own) runs_.push_back({is_own});
+      runs_.back().launches.push_back(&launch);
+    }
+  }
+
   void run() override {
-    for (const Launch& launch : schedule_.launches) launch.kernel->run(launch.arguments);
+    for (const Run& each : runs_) {
+      const auto launch_all = [&] {
+        for (const Launch* launch : each.launches) launch->kernel->run(launch->arguments);
+      };
+      each.is_own ? cpu::hold_threads(launch_all) : launch_all();
+    }
   }
 
  private:
-  const Schedule& schedule_;
+  /// Holds consecutive launches that are all ours or all oneDNN's.
+  struct Run {
+    bool is_own;
+    std::vector<const Launch*> launches;
+  };
+  std::vector<Run> runs_;
 };
 
 class CpuBackend final : public Backend {

@@ -90,7 +90,7 @@ class OneDnnKernel : public Kernel {
  protected:
   void set_up(const dnnl::primitive_desc& chosen, const Desc& plain, const Desc& packed,
               const KernelSpec& spec) {
-    name_ = std::string("oneDNN ") + chosen.impl_info_str();
+    name_ = std::string(kOneDnn) + chosen.impl_info_str();
     primitive_ = dnnl::primitive(chosen);
     constant_filter_ = spec.constant[Conv::kFilter];
     packed_ = argument(DNNL_ARG_WEIGHTS, packed);
@@ -201,7 +201,7 @@ class FilterGrad final : public Kernel {
     const dnnl::convolution_backward_weights::primitive_desc chosen(
         engine(), kDirect, p.x, p.any_filter, has_bias ? p.bias : Desc(), p.y, p.strides,
         p.dilations, p.before, p.after, hint(g, type), p.attributes);
-    name_ = std::string("oneDNN ") + chosen.impl_info_str();
+    name_ = std::string(kOneDnn) + chosen.impl_info_str();
     primitive_ = dnnl::primitive(chosen);
     const auto unbound = [](const Desc& desc) {
       return dnnl::memory(desc, engine(), DNNL_MEMORY_NONE);

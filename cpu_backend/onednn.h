@@ -10,6 +10,9 @@
 
 namespace trainmark::cpu {
 
+/// The name of a kernel's implementation starts with this if it calls oneDNN.
+inline constexpr const char* kOneDnn = "oneDNN ";
+
 enum class Instructions : uint8_t { kBaseline, kAvx2, kAvx512, kAvx512Bf16 };
 
 /// Returns the widest instructions that the processor has and ONEDNN_MAX_CPU_ISA allows.

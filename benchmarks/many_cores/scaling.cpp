@@ -21,11 +21,13 @@ namespace {
 
 double seconds_of_an_empty_loop(int64_t tasks) {
   std::vector<double> seconds;
-  for (int repeat = 0; repeat < 2000; ++repeat) {
-    const Stopwatch watch;
-    cpu::parallel_for(tasks, [](int64_t /*index*/) {});
-    seconds.push_back(watch.seconds());
-  }
+  cpu::hold_threads([&] {
+    for (int repeat = 0; repeat < 2000; ++repeat) {
+      const Stopwatch watch;
+      cpu::parallel_for(tasks, [](int64_t /*index*/) {});
+      seconds.push_back(watch.seconds());
+    }
+  });
   return median(seconds);
 }
 
@@ -64,10 +66,10 @@ ScalingModel::ScalingModel(const Machine& target) : target_(target) {
       (seconds_of_an_empty_loop(here_.cores + kTasks) - here_.loop_seconds) / kTasks;
   here_.bytes_per_second = 1e9 * memory_gigabytes_per_second(*backend_);
   // A barrier is a tree, whose depth grows with the logarithm of the threads. Among many threads,
-  // every task moves the counter's cache line to another core, as a level does about eight times.
+  // every task moves the counter's cache line to another core, as a level does about four times.
   const double one_level = here_.loop_seconds / std::log2(std::max(here_.cores, 2));
   target_.loop_seconds = one_level * std::log2(target_.cores);
-  target_.task_seconds = std::max(here_.task_seconds, one_level / 8);
+  target_.task_seconds = std::max(here_.task_seconds, one_level / 4);
 }
 
 std::vector<OpScaling> ScalingModel::measure(const Case& test, int rounds, bool check) {
@@ -110,10 +112,12 @@ OpScaling ScalingModel::measure_op(const KernelSpec& spec, int rounds, bool chec
     if (!check) continue;
     plan_for(here_);
     const Arguments arguments = arguments_for(spec, *kernels.back());
-    cpu::on_each_thread([](int /*thread*/) {});  // Within a step the threads are awake.
-    const Stopwatch watch;
-    kernels.back()->run(arguments);
-    op.measured_here = std::min(op.measured_here, watch.seconds());
+    cpu::hold_threads([&] {
+      cpu::on_each_thread([](int /*thread*/) {});  // Within a step the threads are awake.
+      const Stopwatch watch;
+      kernels.back()->run(arguments);
+      op.measured_here = std::min(op.measured_here, watch.seconds());
+    });
   }
   op.one_thread = traces[0].serial_seconds;
   op.predicted = replay(traces[1], target_);

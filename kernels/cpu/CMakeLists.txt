@@ -1,6 +1,6 @@
 find_package(hwy REQUIRED)
 
-add_library(trainmark_cpu_kernels STATIC threads.cpp axis_map.cpp)
+add_library(trainmark_cpu_kernels STATIC axis_map.cpp dispatcher.cpp threads.cpp)
 target_link_libraries(trainmark_cpu_kernels PUBLIC trainmark_core
                       PRIVATE trainmark_platform hwy::hwy)
 if(TRAINMARK_ONEDNN)

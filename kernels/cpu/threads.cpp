@@ -56,6 +56,8 @@ void on_each_thread(std::function<void(int thread)> work) {
   team::run([](void* self, int thread) { (*static_cast<decltype(work)*>(self))(thread); }, &work);
 }
 
+void hold_threads(const std::function<void()>& work) { team::hold(work); }
+
 double speed_under_contention(double (*work)()) {
   const auto seconds = [work] {
     const auto start = std::chrono::steady_clock::now();

@@ -23,6 +23,10 @@ int thread_index();
 /// `work` must start no parallel loop.
 void on_each_thread(std::function<void(int thread)> work);
 
+/// Calls `work` with the threads kept waiting for its parallel loops, which then start sooner. It
+/// must not call oneDNN, which would find them taken.
+void hold_threads(const std::function<void()>& work);
+
 /// Returns how fast `work` runs on the calling thread while the whole team does it too, divided by
 /// its speed alone. Both are timed on the same thread, so a mix of fast and slow cores does not
 /// affect the ratio.
@@ -49,7 +53,7 @@ void parallel_for(int64_t count, const Task& task) {
 inline constexpr int kManyThreads = 8;
 /// In the choice among those ways, one more parallel loop costs as much as this many multiply-adds,
 /// and so does a number that passes from one core to another.
-inline constexpr int64_t kLoopCost = 400'000, kPassingCost = 32;
+inline constexpr int64_t kLoopCost = 200'000, kPassingCost = 32;
 
 struct Span {
   int64_t begin = 0, end = 0;

@@ -2,7 +2,8 @@ if(NOT TARGET trainmark_cpu_backend)
   return()
 endif()
 
-add_executable(cpu_backend_test backend_under_test.cpp conv_algorithms_test.cpp)
+add_executable(cpu_backend_test backend_under_test.cpp conv_algorithms_test.cpp threads_test.cpp)
+trainmark_join_sources(cpu_backend_test)
 target_link_libraries(cpu_backend_test PRIVATE trainmark_op_tests trainmark_cpu_backend
                                                GTest::gtest_main)
 target_compile_options(cpu_backend_test PRIVATE -O0)
@@ -26,7 +27,7 @@ cpu_op_tests(avx2 2 ONEDNN_MAX_CPU_ISA=AVX2)
 cpu_op_tests(sse41 1 ONEDNN_MAX_CPU_ISA=SSE41)
 
 # No setting of OpenMP's may change the maths. These tests reach oneDNN and the threads' own memory.
-set(some "*StridesAndDilations:*FewChannels:*Resize:*DiagonalLstm:*Attention")
+set(some "Threads.*:*StridesAndDilations:*FewChannels:*Resize:*DiagonalLstm:*Attention")
 function(odd_openmp_tests name)
   add_test(NAME cpu_backend/openmp_${name}
            COMMAND cpu_backend_test --gtest_brief=1 --gtest_filter=${some})

@@ -80,11 +80,14 @@ WinogradSplit WinogradSplit::of_correlation(const WinogradTiles& all) {
 
 WinogradSplit WinogradSplit::of_filter_grad(const WinogradTiles& all) {
   WinogradSplit split(all, kShortGradientTiles);
+  Cheapest cheapest{split};
   if (split.streams_) {
     split.parts_ = std::min(least_tasks(), split.tiles_ / kLeastShortTiles);
-    return split;
+    // Each part has a whole gradient to transform and add, which a few tiles do not repay.
+    if (thread_count() < kManyThreads || split.tiles_ >= kLongTiles * split.parts_) return split;
+    cheapest = {split, split.cost(2)};
+    split.streams_ = false;
   }
-  Cheapest cheapest{split};
   const int64_t most = std::min(split.tiles_, least_tasks());
   for (split.parts_ = 1; split.parts_ <= most; ++split.parts_) {
     split.in_groups_ = ceil_div(split.in_, kMostGradientIns);
@@ -114,6 +117,8 @@ int64_t WinogradSplit::long_block(int64_t ins) const {
 }
 
 int64_t WinogradSplit::cost(int64_t passes_over_weights) const {
+  // Among many threads the weights come from another core's cache, or from memory.
+  if (thread_count() >= kManyThreads) passes_over_weights *= 3;
   return ceil_div(tasks(), least_tasks()) *
          winograd_cost(ceil_div(tiles_, parts_), most_ins(), most_outs(), passes_over_weights);
 }

@@ -1,0 +1,50 @@
+#include "kernels/cpu/threads.h"
+
+#include <gtest/gtest.h>
+
+#include <atomic>
+#include <stdexcept>
+#include <vector>
+
+#include "tests/ops/backend_under_test.h"
+
+namespace trainmark::cpu {
+namespace {
+
+class Threads : public testing::Test {
+ protected:
+  static void expect_each_task_once() {
+    for (int count = 0; count < 100; ++count) {
+      std::vector<std::atomic<int>> calls(size_t{2} * count);
+      parallel_for(count,
+                   [&](int64_t i) { parallel_for(2, [&](int64_t j) { ++calls[2 * i + j]; }); });
+      ASSERT_EQ(std::ranges::count(calls, 1), calls.size());
+    }
+  }
+
+  BackendUnderTest started_ = backend_under_test();
+};
+
+TEST_F(Threads, EveryTaskRunsOnceWhetherOrNotTheyAreHeld) {
+  for (int turn = 0; turn < 3; ++turn) {
+    expect_each_task_once();
+    hold_threads(expect_each_task_once);
+  }
+}
+
+TEST_F(Threads, AnErrorWhileTheyAreHeldReachesTheCaller) {
+  EXPECT_THROW(hold_threads([] { throw std::runtime_error("lost a rank"); }), std::runtime_error);
+  expect_each_task_once();
+}
+
+TEST_F(Threads, EachTakesADenormalForZero) {
+  std::atomic<int> flushed = 0;
+  on_each_thread([&](int /*thread*/) {
+    const volatile float small = 1e-30F;
+    flushed += small * 1e-10F == 0 ? 1 : 0;
+  });
+  EXPECT_EQ(flushed, thread_count());
+}
+
+}  // namespace
+}  // namespace trainmark::cpu
