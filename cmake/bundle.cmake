@@ -8,8 +8,8 @@ function(needed_libraries result program folder)
     set(CMAKE_GET_RUNTIME_DEPENDENCIES_PLATFORM windows+pe)
     # Windows 10 has the C runtime. It may have the C++ runtime too, but in too old a version.
     set(options DIRECTORIES ${folder} POST_EXCLUDE_REGEXES "[Ss]ystem32"
-                PRE_EXCLUDE_REGEXES "^(api|ext)-ms-" "^ucrtbase" "^(msvcp|vcruntime|vcomp)140")
-    file(GLOB needed ${folder}/msvcp140*.dll ${folder}/vcruntime140*.dll ${folder}/vcomp140.dll)
+                PRE_EXCLUDE_REGEXES "^(api|ext)-ms-" "^ucrtbase" "^(msvcp|vcruntime)140")
+    file(GLOB needed ${folder}/msvcp140.dll ${folder}/vcruntime140.dll ${folder}/vcruntime140_1.dll)
   endif()
   file(GET_RUNTIME_DEPENDENCIES EXECUTABLES ${program} RESOLVED_DEPENDENCIES_VAR resolved
        UNRESOLVED_DEPENDENCIES_VAR unresolved CONFLICTING_DEPENDENCIES_PREFIX conflict ${options})
@@ -79,7 +79,7 @@ endfunction()
 
 function(bundle_libraries)
   cmake_parse_arguments(PARSE_ARGV 0 arg ""
-    "PROGRAM;ENVIRONMENT;PROGRAM_FOLDER;LIBRARY_FOLDER;LICENSE_FOLDER;STRIP" "")
+    "PROGRAM;ENVIRONMENT;HEADERS;COMPILER;PROGRAM_FOLDER;LIBRARY_FOLDER;LICENSE_FOLDER;STRIP" "")
   cmake_path(ABSOLUTE_PATH CMAKE_INSTALL_PREFIX OUTPUT_VARIABLE prefix)
   cmake_path(GET arg_PROGRAM FILENAME program)
   if(program MATCHES "\\.exe$")
@@ -105,10 +105,16 @@ function(bundle_libraries)
   endforeach()
 
   owning_packages(packages ${arg_ENVIRONMENT} ${libraries})
-  foreach(compiled_in cli11 libboost-headers libhwy nlohmann_json)
-    file(GLOB record ${arg_ENVIRONMENT}/conda-meta/${compiled_in}-[0-9]*.json)
+  if(NOT arg_HEADERS)
+    set(arg_HEADERS ${arg_ENVIRONMENT})
+  endif()
+  foreach(compiled_in cli11 fmt libboost-headers libhwy nlohmann_json)
+    file(GLOB record ${arg_HEADERS}/conda-meta/${compiled_in}-[0-9]*.json)
     list(APPEND packages ${record})
   endforeach()
+  file(GLOB mingw_runtime ${arg_COMPILER}/conda-meta/mingw-w64-*-crt-*.json
+                          ${arg_COMPILER}/conda-meta/mingw-w64-*-winpthreads-*.json)
+  list(APPEND packages ${mingw_runtime})
   list(REMOVE_DUPLICATES packages)
   list(SORT packages)
   install_licenses(${arg_ENVIRONMENT} ${prefix}/${arg_LICENSE_FOLDER} ${packages})

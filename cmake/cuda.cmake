@@ -8,7 +8,10 @@
 option(TRAINMARK_GPU "Build the GPU backend, if a CUDA toolkit and cuDNN 9 are found" ON)
 set(TRAINMARK_CUDA_ARCHITECTURES "" CACHE STRING
     "Compute capabilities to compile for, such as 86;90. Empty: all that nvcc has up to 12.0")
-
+set(TRAINMARK_CUDA_CARDS "" CACHE STRING
+    "The cards' compute capabilities, such as 61,89: of all those, compile only what they run")
+option(TRAINMARK_NVRTC "Compile the kernels with NVRTC, which needs no host compiler"
+       ${CMAKE_HOST_WIN32})
 set(TRAINMARK_FATBIN "" CACHE FILEPATH
     "The kernels.fatbin of another build for the same cards, to embed instead of running nvcc")
 set(TRAINMARK_HAS_CUDA OFF)

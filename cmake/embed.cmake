@@ -16,7 +16,6 @@ if(NOT CMAKE_SCRIPT_MODE_FILE)
   return()
 endif()
 
-# Arrays of numbers, since MSVC limits a string literal to 64 KiB.
 set(code "#include <string_view>\nnamespace trainmark {\n")
 string(APPEND code "std::string_view ${FUNCTION}(std::string_view file_name) {\n")
 foreach(file ${FILES})

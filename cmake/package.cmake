@@ -25,14 +25,27 @@ install(FILES tools/doctor/digits/README.md DESTINATION ${doc_folder}/licenses/d
 cmake_path(GET HWLOC_LIBRARY PARENT_PATH environment)
 string(REGEX REPLACE "(/Library)?/lib$" "" environment "${environment}")
 if(IS_DIRECTORY ${environment}/conda-meta)
+  # A cross build has its headers and its compiler in environments of their own.
+  string(REGEX REPLACE "/include$" "" headers "${TRAINMARK_HEADERS}")
+  string(REGEX REPLACE "(/Library)?/bin/[^/]+$" "" compiler "${CMAKE_CXX_COMPILER}")
   install(CODE "
     include([[${CMAKE_CURRENT_LIST_DIR}/bundle.cmake]])
     bundle_libraries(PROGRAM [[$<TARGET_FILE:trainmark>]] ENVIRONMENT [[${environment}]]
+                     HEADERS [[${headers}]] COMPILER [[${compiler}]]
                      PROGRAM_FOLDER ${program_folder} LIBRARY_FOLDER ${library_folder}
                      LICENSE_FOLDER ${doc_folder}/licenses STRIP [[${CMAKE_STRIP}]])")
 endif()
+# tools/cross.sh adds Debian's hwloc to the Arm64 environment.
+install(FILES ${environment}/share/doc/libhwloc15/copyright
+        DESTINATION ${doc_folder}/licenses/libhwloc OPTIONAL)
 
-set(CPACK_PACKAGE_FILE_NAME trainmark-${PROJECT_VERSION}-${system_name}-x86_64)
-set(CPACK_STRIP_FILES ON)
+if(TRAINMARK_WIDEST_KERNELS OR TRAINMARK_CUDA_CARDS)
+  install(CODE [[message(WARNING "This build holds only what this machine can run. "
+                                 "tools/package builds one for any machine.")]])
+endif()
+
+set(CPACK_PACKAGE_FILE_NAME trainmark-${PROJECT_VERSION}-${system_name}-${TRAINMARK_PROCESSOR})
+# The linker has stripped a Windows program, and stripping again would stamp it with the time.
+set(CPACK_STRIP_FILES ${LINUX})
 set(CPACK_VERBATIM_VARIABLES ON)
 include(CPack)

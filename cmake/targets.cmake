@@ -8,17 +8,13 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 include_directories(${PROJECT_SOURCE_DIR})
 
 if(WIN32)
-  add_compile_definitions(NOMINMAX WIN32_LEAN_AND_MEAN _CRT_SECURE_NO_WARNINGS)
+  add_compile_definitions(NOMINMAX WIN32_LEAN_AND_MEAN)
+  add_compile_options(-Wa,-mbig-obj)
 endif()
-if(MSVC)
-  # Less the two warnings about implicit narrowing, which GCC's -Wall and -Wextra leave out too.
-  add_compile_options(/W3 /wd4244 /wd4267 /utf-8 /permissive- /Zc:preprocessor /bigobj)
-else()
-  # Options are designated fields, most of them left at their defaults.
-  add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
-  # GCC takes a source that is joined to others for a header.
-  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
-endif()
+# Options are designated fields, most of them left at their defaults.
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+# GCC takes a source that is joined to others for a header.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 set(CMAKE_COMPILE_WARNING_AS_ERROR ${TRAINMARK_WERROR})
 if(LINUX)
   # DT_RUNPATH, unlike DT_RPATH, lets LD_LIBRARY_PATH choose the NVIDIA libraries.
@@ -59,10 +55,8 @@ function(trainmark_test name)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
   add_executable(${name}_test ${sources})
   target_link_libraries(${name}_test PRIVATE ${ARGN} GTest::gmock GTest::gtest_main)
-  if(NOT MSVC)
-    # Optimising the test macros costs far more than it saves.
-    target_compile_options(${name}_test PRIVATE -O0)
-  endif()
+  # Optimising the test macros costs far more than it saves.
+  target_compile_options(${name}_test PRIVATE -O0)
   trainmark_join_sources(${name}_test)
   gtest_discover_tests(${name}_test TEST_PREFIX ${name}/ DISCOVERY_MODE PRE_TEST
                        DISCOVERY_TIMEOUT 120)

@@ -1,4 +1,4 @@
-# What every OS needs. environments/<os>.yml adds the compiler.
+# The tools and libraries of a build on Linux. linux.yml adds the compiler.
 channels:
   - conda-forge
 dependencies:

@@ -1,6 +1,7 @@
-# What Windows needs beside environments/common.yml. The compiler is Visual Studio's, which conda-forge may
-# not distribute. The zip carries this runtime, which must not be older than the compiler.
+# The compiled libraries of a Windows build, as packages for win-64. Both have a C interface, so it
+# does not matter that MSVC built them.
 channels:
   - conda-forge
 dependencies:
-  - vc14_runtime
+  - libhwloc=2.12.2
+  - reproc=14.2.5

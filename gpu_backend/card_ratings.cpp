@@ -39,7 +39,7 @@ CardRatings card_ratings(int device) {
                       .memory_bus_bits = ask(CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH),
                       .laptop = has_laptop_name(card.info.name),
                       .mig_instance = is_mig_uuid(card.info.uuid),
-                      .shares_host_memory = ask(CU_DEVICE_ATTRIBUTE_INTEGRATED).has_value()};
+                      .shares_host_memory = card.info.shares_host_memory};
   if (const auto managed = NvmlCard::open(card.info.uuid)) managed->add_ratings(ratings);
   return ratings;
 }

@@ -55,7 +55,8 @@ GpuInfo describe(CUdevice device) {
                                 ask(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
           .multiprocessors = ask(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
           .memory_bytes = memory_bytes,
-          .cuda_driver = cuda_release(driver_version())};
+          .cuda_driver = cuda_release(driver_version()),
+          .shares_host_memory = ask(CU_DEVICE_ATTRIBUTE_INTEGRATED) != 0};
 }
 
 /// Sorts the cards by bus as nvidia-smi does, since the driver puts the fastest card first.

@@ -185,6 +185,9 @@ void Context::set_math(Math math) {
 size_t Context::free_bytes() const {
   size_t free = 0, total = 0;
   check(driver().cuMemGetInfo(&free, &total), "tell the free memory");
+  // The driver of an integrated GPU counts the system's file cache as taken, and would hand out the
+  // last of the host's memory.
+  if (card().shares_host_memory) free = std::min(total, platform::free_memory_bytes() / 4 * 3);
   if (budget_) free = std::min(free, budget_->bytes_left().value_or(free));
   return free - std::min({free, total / 64, 128 * kMebibyte});
 }

@@ -55,6 +55,8 @@ struct GpuInfo {
   int multiprocessors = 0;
   size_t memory_bytes = 0;
   std::string cuda_driver;  // Names the newest CUDA that the driver runs, such as "13.0".
+  /// The card is integrated, as in a Jetson or a DGX Spark.
+  bool shares_host_memory = false;
 
   bool has_tf32() const { return compute_capability >= 80; }
   /// Returns whether the card has tensor cores for the mode. Every card has fp32.

@@ -47,6 +47,10 @@ struct LibraryPlace {
   bool on_path = false;
 };
 
+/// The Python package sets this variable to the folder that it is installed in, where its extras
+/// put NVIDIA's wheels.
+inline constexpr const char* kWheelsVariable = "TRAINMARK_WHEELS";
+
 /// Returns the places to search, the preferred first. `build_folder` held the libraries when
 /// trainmark was built.
 std::vector<LibraryPlace> library_places(const std::filesystem::path& build_folder);

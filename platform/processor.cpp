@@ -8,6 +8,8 @@
 #include <memory>
 #include <stdexcept>
 
+#include "platform/arm_cores.h"
+
 namespace trainmark::platform {
 namespace {
 
@@ -82,9 +84,12 @@ class CoreMatching {
 
 std::string model_name(hwloc_topology_t topology) {
   hwloc_obj_t package = hwloc_get_obj_by_type(topology, HWLOC_OBJ_PACKAGE, 0);
-  const char* found =
-      package != nullptr ? hwloc_obj_get_info_by_name(package, "CPUModel") : nullptr;
-  const std::string name = found != nullptr ? found : "unknown CPU";
+  const auto info = [&](const char* key) -> std::string {
+    const char* found = package != nullptr ? hwloc_obj_get_info_by_name(package, key) : nullptr;
+    return found != nullptr ? found : "";
+  };
+  if (!info("CPUPart").empty()) return arm_core_name(info("CPUImplementer"), info("CPUPart"));
+  const std::string name = info("CPUModel").empty() ? "unknown CPU" : info("CPUModel");
   return name.substr(0, name.find_last_not_of(' ') + 1);
 }
 

@@ -56,9 +56,11 @@ std::string ai_benchmark_test_lines(const TestResult& test, const TestResult* pr
 }
 
 std::string ai_benchmark_scores(const Result& result) {
-  const auto& [training, inference, ai, modern] = result.scores;
+  const auto& [training, inference, ai, modern, micro] = result.scores;
   std::string text = "\n";
-  if (inference) text += fmt::format("Device Inference Score: {}\n", *inference);
+  // ai-benchmark calls the micro tests' score an inference score too.
+  if (const auto& score = micro ? micro : inference)
+    text += fmt::format("Device Inference Score: {}\n", *score);
   if (training) text += fmt::format("Device Training Score: {}\n", *training);
   if (ai) text += fmt::format("Device AI Score: {}\n", *ai);
   if (modern) text += fmt::format("Device Modern Score: {}\n", *modern);

@@ -64,7 +64,8 @@ Table history_table(std::span<const Result* const> results, TableFormat format) 
                           {"Runtime"},
                           {"Math"},
                           {"Notes"},
-                          {"Modern", kRight}}};
+                          {"Modern", kRight},
+                          {"Micro", kRight}}};
   // A run's id is of use only where the run has several devices.
   std::map<std::string_view, int> devices_in_run;
   for (const Result* result : results) ++devices_in_run[result->run_id];
@@ -77,17 +78,17 @@ Table history_table(std::span<const Result* const> results, TableFormat format) 
          fmt::format("{} of {}", std::ranges::count_if(result->tests, &TestResult::ok),
                      result->tests.size()),
          runtime_name(*result), result->setup_value("math"), notes_cell(*result),
-         score_cell(result->scores.modern)});
+         score_cell(result->scores.modern), score_cell(result->scores.micro)});
   }
-  // Scripts may count the CSV's columns, so there the newest score stays last.
+  // Scripts may count the CSV's columns, so there the newest scores stay last.
   if (format == TableFormat::kCsv) return table;
   const auto before_passed = [](auto& cells) {
     constexpr int kPassed = 9;
-    std::rotate(cells.begin() + kPassed, cells.end() - 1, cells.end());
+    std::rotate(cells.begin() + kPassed, cells.end() - 2, cells.end());
   };
   before_passed(table.columns);
   std::ranges::for_each(table.rows, before_passed);
-  drop_empty_columns(table, {"Run", "Inference", "AI", "Modern", "Math", "Notes"});
+  drop_empty_columns(table, {"Run", "Inference", "AI", "Modern", "Micro", "Math", "Notes"});
   return table;
 }
 

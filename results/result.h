@@ -155,6 +155,7 @@ struct Scores {
   std::optional<std::int64_t> inference;
   std::optional<std::int64_t> ai;
   std::optional<std::int64_t> modern;
+  std::optional<std::int64_t> micro;
 
   bool operator==(const Scores&) const = default;
 };

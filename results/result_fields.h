@@ -46,7 +46,8 @@ constexpr auto fields(const Scores* /*tag*/) {
   return std::tuple{field("training", &Scores::training, IfEmpty::kNull),
                     field("inference", &Scores::inference, IfEmpty::kNull),
                     field("ai", &Scores::ai, IfEmpty::kNull),
-                    field("modern", &Scores::modern, IfEmpty::kOmitted)};
+                    field("modern", &Scores::modern, IfEmpty::kOmitted),
+                    field("micro", &Scores::micro, IfEmpty::kOmitted)};
 }
 
 constexpr auto fields(const TestResult* /*tag*/) {

@@ -29,7 +29,8 @@ std::optional<std::int64_t> score(const std::vector<TestResult>& tests, const Su
 Scores compute_scores(const std::vector<TestResult>& tests) {
   Scores scores{.training = score(tests, classic_suite(), CaseMode::kTraining),
                 .inference = score(tests, classic_suite(), CaseMode::kInference),
-                .modern = score(tests, modern_suite(), CaseMode::kTraining)};
+                .modern = score(tests, modern_suite(), CaseMode::kTraining),
+                .micro = score(tests, micro_suite(), CaseMode::kInference)};
   if (scores.training && scores.inference) scores.ai = *scores.training + *scores.inference;
   return scores;
 }
@@ -39,8 +40,8 @@ bool withhold_unearned_scores(Result& result) {
   for (const TestResult& test : result.tests) {
     const Case* known = find_case(test.case_id);
     if (known == nullptr || !known->scored() || counts(test, *known)) continue;
-    if (&suite_of_network(known->network) == &modern_suite()) {
-      result.scores.modern.reset();
+    if (const Suite* suite = &suite_of_case(known->id); suite != &classic_suite()) {
+      (suite == &modern_suite() ? result.scores.modern : result.scores.micro).reset();
       continue;
     }
     (known->mode == CaseMode::kTraining ? result.scores.training : result.scores.inference).reset();
@@ -72,8 +73,7 @@ std::vector<NamedScore> named_scores(const Scores& scores) {
 }
 
 const Suite& suite_of(const std::vector<TestResult>& tests) {
-  const Case* first = tests.empty() ? nullptr : find_case(tests.front().case_id);
-  return first != nullptr ? suite_of_network(first->network) : classic_suite();
+  return tests.empty() ? classic_suite() : suite_of_case(tests.front().case_id);
 }
 
 std::string scores_in_words(const Result& result) {

@@ -18,7 +18,8 @@ inline constexpr ScoreKind kScoreKinds[] = {
     {&Scores::training, "training", "training", "Training"},
     {&Scores::inference, "inference", "inference", "Inference"},
     {&Scores::ai, "ai", "AI", "AI"},
-    {&Scores::modern, "modern", "modern", "Modern"}};
+    {&Scores::modern, "modern", "modern", "Modern"},
+    {&Scores::micro, "micro", "micro", "Micro"}};
 
 struct NamedScore {
   ScoreKind kind;

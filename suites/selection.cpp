@@ -18,7 +18,8 @@ bool belongs(const Case& test_case, const Suite& suite, CaseGroup group) {
   };
   switch (group) {
     case CaseGroup::kTraining:
-      return in(suite.training_tests);
+      // This is the default group, so it must serve a suite that trains nothing.
+      return in(suite.training_tests.empty() ? suite.inference_tests : suite.training_tests);
     case CaseGroup::kInference:
       return in(suite.inference_tests);
     case CaseGroup::kTrainingAndInference:
@@ -64,12 +65,15 @@ const Suite* suite_that_knows(const std::string& name) {
   ids.reserve(networks.size());
   for (const Case* first : networks) ids.push_back(first->network);
   const bool is_default = &suite == &classic_suite();
-  throw UsageError(fmt::format(
-      "there is no test '{0}'. Give a case from `trainmark list{1}`, such as {2}-train or "
-      "{2}-small, a network's number from {3} to {4}, or its name: {5}.",
-      name, is_default ? "" : fmt::format(" --suite {}", suite.name),
-      is_default ? 5 : networks.front()->number, networks.front()->number, networks.back()->number,
-      fmt::join(ids, ", ")));
+  const int number = is_default ? 5 : networks.front()->number;
+  const std::string examples = suite.training_tests.empty()
+                                   ? std::string(networks.front()->id)
+                                   : fmt::format("{0}-train or {0}-small", number);
+  throw UsageError(
+      fmt::format("there is no test '{}'. Give a case from `trainmark list{}`, such as {}, a "
+                  "network's number from {} to {}, or its name: {}.",
+                  name, is_default ? "" : fmt::format(" --suite {}", suite.name), examples,
+                  networks.front()->number, networks.back()->number, fmt::join(ids, ", ")));
 }
 
 /// Refuses a network that has no case in the group, and suggests its case `other`.

@@ -9,6 +9,16 @@
 #include <stdexcept>
 
 namespace trainmark {
+namespace {
+
+const Suite& first_suite_with(std::string_view Case::* field, std::string_view value) {
+  for (const Suite* suite : all_suites()) {
+    if (std::ranges::count(suite->cases, value, field) > 0) return *suite;
+  }
+  return classic_suite();
+}
+
+}  // namespace
 
 std::span<const std::string_view> Suite::tests(CaseMode mode) const {
   return mode == CaseMode::kTraining ? training_tests : inference_tests;
@@ -54,15 +64,14 @@ std::string_view Suite::expected_json(const Case& test_case) const {
 }
 
 std::span<const Suite* const> all_suites() {
-  static const std::array suites{&classic_suite(), &modern_suite()};
+  static const std::array suites{&classic_suite(), &modern_suite(), &micro_suite()};
   return suites;
 }
 
+const Suite& suite_of_case(std::string_view id) { return first_suite_with(&Case::id, id); }
+
 const Suite& suite_of_network(std::string_view network) {
-  for (const Suite* suite : all_suites()) {
-    if (std::ranges::count(suite->cases, network, &Case::network) > 0) return *suite;
-  }
-  return classic_suite();
+  return first_suite_with(&Case::network, network);
 }
 
 const Suite& suite_named(std::string_view name) {

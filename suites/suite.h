@@ -58,10 +58,14 @@ struct Suite {
 const Suite& classic_suite();
 /// Returns ResNet-50, ViT, GPT-2 and Llama, and their score.
 const Suite& modern_suite();
+/// Returns ai-benchmark's inference tests at a batch of one, and their score.
+const Suite& micro_suite();
 /// The default suite comes first.
 std::span<const Suite* const> all_suites();
 
-/// Returns the suite that has a case of that network, or else the classic one.
+/// Returns the suite that has the case with that id, or else the classic one.
+const Suite& suite_of_case(std::string_view id);
+/// Returns the first suite that has a case of that network, or else the classic one.
 const Suite& suite_of_network(std::string_view network);
 /// Throws std::invalid_argument if no suite has that name.
 const Suite& suite_named(std::string_view name);

@@ -89,11 +89,7 @@ Time modification_time(const std::filesystem::path& file) {
   std::error_code error;
   const auto written = std::filesystem::last_write_time(file, error);
   if (error) return chrono::floor<chrono::seconds>(chrono::system_clock::now());
-#ifdef _MSC_VER  // MSVC has only the one conversion, and GCC 12 only the other.
-  return chrono::floor<chrono::seconds>(chrono::clock_cast<chrono::system_clock>(written));
-#else
   return chrono::floor<chrono::seconds>(chrono::file_clock::to_sys(written));
-#endif
 }
 
 std::string short_date(std::string_view date) {

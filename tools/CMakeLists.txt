@@ -1,4 +1,5 @@
 add_subdirectory(doctor)
 add_subdirectory(cli)
+add_subdirectory(dev/compile_kernels)
 add_subdirectory(dev/many_cores)
 add_subdirectory(dev/micro)

@@ -54,22 +54,6 @@ function Install-Environment([string]$Folder, [string[]]$Files) {
     [IO.File]::WriteAllText($stamp, $wanted)
 }
 
-function Enter-VisualStudio {
-    if ($env:VSCMD_ARG_TGT_ARCH -eq 'x64') { return }
-    $finder = "${env:ProgramFiles(x86)}/Microsoft Visual Studio/Installer/vswhere.exe"
-    $folder = if (Test-Path -LiteralPath $finder) {
-        & $finder -latest -products '*' -version 17 -property installationPath `
-            -requires Microsoft.VisualStudio.Component.VC.Tools.x86.x64
-    }
-    if (-not $folder) {
-        throw 'Visual Studio 2022 or newer was not found. Install it, or its free Build Tools, ' +
-        'with the workload "Desktop development with C++".'
-    }
-    Import-Module (Join-Path $folder 'Common7/Tools/Microsoft.VisualStudio.DevShell.dll')
-    Enter-VsDevShell -VsInstallPath $folder -SkipAutomaticLocation `
-        -DevCmdArguments '-arch=x64 -host_arch=x64 -no_logo' | Out-Null
-}
-
 function Test-Toolkit {
     $source, $folder = (Join-Path $Root 'cmake/has_cuda'), (Join-Path $Root '.cache/has_cuda')
     cmake -S $source -B $folder -G Ninja --fresh 2>&1 | Out-Null
@@ -84,8 +68,8 @@ function Get-Requirement([string]$Name) {
 
 # Gives installed, 12, 13 or none. It is 13 if the driver and every card suit CUDA 13.
 function Select-Cuda {
-    if (Test-Toolkit) { return 'installed' }
     if (-not (Get-Command nvidia-smi -ErrorAction Ignore)) { return 'none' }
+    if (Test-Toolkit) { return 'installed' }
     $cards = nvidia-smi '--query-gpu=compute_cap,driver_version' '--format=csv,noheader'
     if ($LASTEXITCODE -ne 0) { return '12' }
     foreach ($card in $cards) {
@@ -116,16 +100,16 @@ function Install-Cuda {
 
 # Sets up, and builds a target. CMake runs again only if its options or the dependencies changed.
 function Build-Target([string]$Target) {
-    Enter-VisualStudio
-    Install-Environment '.env' 'environments/common.yml', 'environments/windows.yml'
-    $env:PATH = (Join-Path $Libraries 'bin') + [IO.Path]::PathSeparator + $env:PATH
-    # To MSVC the preset's -O1 would mean "make it small".
-    $options = @("-DCMAKE_PREFIX_PATH:PATH=$Libraries", '-DCMAKE_CXX_COMPILER=cl',
-        '-DCMAKE_CXX_FLAGS_RELEASE=/O2 /DNDEBUG')
+    Install-Environment '.env' 'environments/windows-tools.yml', 'environments/windows-compiler.yml',
+    'environments/windows.yml'
+    $folders = (Join-Path $Libraries 'bin'), (Join-Path $Root '.env/bin'), $env:PATH
+    $env:PATH = $folders -join [IO.Path]::PathSeparator
+    $options = @("-DCMAKE_PREFIX_PATH:PATH=$Libraries", '-DTRAINMARK_TESTS=OFF',
+        '--toolchain', (Join-Path $Root 'cmake/windows.cmake'))
     $options += @(Install-Cuda) + @(-split $env:TRAINMARK_CMAKE_OPTIONS) -ne ''
 
     $packages = [IO.File]::ReadAllText((Join-Path $Root '.env/conda-meta/trainmark'))
-    $wanted = "$options $packages $env:VCToolsVersion $env:CUDAToolkit_ROOT $env:CUDNN_ROOT"
+    $wanted = "$options $packages $env:CUDAToolkit_ROOT $env:CUDNN_ROOT"
     $stamp = Join-Path $Build 'setup-options'
     if (-not (Test-Stamp $stamp $wanted)) {
         Remove-Item -LiteralPath $stamp -ErrorAction Ignore

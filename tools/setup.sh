@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# The set-up that tools/run, tools/test and tools/lint share. docs/developing.md lists the variables
+# The set-up that the scripts in tools/ share. docs/developing.md lists the variables
 # that steer it. It needs no root, and installs into the checkout.
 
 root=$(cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/.." && pwd)
@@ -117,6 +117,43 @@ choose_cuda() {
   fi
 }
 
+cpu_has() { grep -qw "$1" /proc/cpuinfo; }
+
+# Prints what this machine can run, a word on each line.
+needs_of_this_machine() {
+  if cpu_has avx2; then echo avx2; fi
+  if cpu_has avx512f; then echo avx512; fi
+  has_nvidia_card || return 0
+  echo "cuda-$(choose_cuda)"
+  { timeout 30 nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null || echo; } |
+    sed -E 's/^([0-9]+)\.([0-9])$/card-\1\2/; t; s/.*/any-card/'
+}
+
+# Adds the needs on standard input to those that the checkout has met, and prints them all. Machines
+# that share a checkout so do not undo each other's builds.
+remember_needs() {
+  mkdir -p "$root/build"
+  cat >>"$root/build/needs"
+  sort -u -o "$root/build/needs" "$root/build/needs"
+  cat "$root/build/needs"
+}
+
+# narrow_the_build NEEDS: sets `cuda`, and adds to `options`, so that no more is built than that.
+narrow_the_build() {
+  local needs=$1
+  if [[ $needs != *avx2* ]]; then
+    options+=(-DTRAINMARK_WIDEST_KERNELS=portable)
+  elif [[ $needs != *avx512* ]]; then
+    options+=(-DTRAINMARK_WIDEST_KERNELS=avx2)
+  fi
+  # CUDA 12 comes first, and serves every card.
+  cuda=$(sed -n '/^cuda-/{s///p;q}' <<<"$needs")
+  cuda=${cuda:-none}
+  if [[ $cuda != none && $needs != *any-card* ]]; then
+    options+=("-DTRAINMARK_CUDA_CARDS=$(sed -n 's/^card-//p' <<<"$needs" | paste -sd,)")
+  fi
+}
+
 # Makes the environments and puts them on PATH. Sets `options` to what CMake needs to use them.
 install_dependencies() {
   [[ $(uname -sm) == "Linux x86_64" ]] ||
@@ -131,6 +168,15 @@ install_dependencies() {
   options=("-DCMAKE_PREFIX_PATH=$root/.env"
     "-DCMAKE_CXX_COMPILER=$root/.env/bin/x86_64-conda-linux-gnu-g++")
 
+  local needs
+  if [[ -n ${only_what_runs_here:-} && -z $cuda ]]; then
+    needs=$(needs_of_this_machine | remember_needs)
+  else
+    needs=$(remember_needs <<<everything)
+  fi
+  if [[ $needs != *everything* ]]; then
+    narrow_the_build "$needs"
+  fi
   cuda=${cuda:-$(choose_cuda)}
   case $cuda in
     none)
@@ -146,6 +192,18 @@ install_dependencies() {
       options+=("-DCUDAToolkit_ROOT=$root/.env-cuda-$cuda" "-DCUDNN_ROOT=$root/.env-cuda-$cuda")
       ;;
   esac
+}
+
+# install_debian_packages PROGRAM PACKAGE...: installs them if the program is missing.
+install_debian_packages() {
+  on_path "$1" && return
+  shift
+  if ((EUID != 0)) || ! on_path apt-get; then
+    fail "a tool is missing. On Debian, run: sudo apt-get install $*"
+  fi
+  say "Installing $*."
+  apt-get update -qq
+  DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "$@" >/dev/null
 }
 
 # Leaves build/ configured. CMake runs again only if its options or the dependencies have changed.

@@ -1,17 +1,16 @@
-# tools\test.ps1 [--full] [CTEST OPTION...]: sets up, builds and runs the tests.
+# tools\test.ps1 [--full]: sets up, builds and checks the maths. The other tests need Linux.
 . (Join-Path $PSScriptRoot 'setup.ps1')
 
 if ($args -ccontains '-h' -or $args -ccontains '--help') {
-    'usage: tools\test.ps1 [--full] [CTEST OPTION...]'
-    'Sets up, builds and runs the tests. --full adds the slow ones; -R REGEX picks by name.'
+    'usage: tools\test.ps1 [--full]'
+    'Sets up, builds, and verifies the small cases on each device. --full verifies every case.'
     exit
 }
-$arguments = @($args | Where-Object { $_ -cne '--full' })
-if ($args -cnotcontains '--full') { $arguments += '--label-exclude', 'full' }
+$selection = @(if ($args -ccontains '--full') { '--all' })
 
-Invoke-AfterBuild 'all' {
-    # Tests run side by side, and a spinning thread would take a core from the others.
-    $env:OMP_WAIT_POLICY = 'passive'
-    ctest --test-dir $Build --parallel ([Environment]::ProcessorCount) --output-on-failure `
-        --no-tests=error @arguments
+Invoke-AfterBuild 'trainmark' {
+    foreach ($suite in 'classic', 'modern') {
+        & (Join-Path $Build 'bin/trainmark') verify --suite $suite @selection
+        if ($LASTEXITCODE -ne 0) { break }
+    }
 }

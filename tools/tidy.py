@@ -100,7 +100,7 @@ def command_for(source: Path) -> Command | None:
     neighbour = next((c for file, c in commands.items() if file.parent == folder), None)
     if neighbour is None or not (in_windows_folder or source.stem.endswith("_windows")):
         return neighbour
-    compiler = shutil.which(f"{MINGW}-g++-posix")
+    compiler = shutil.which(f"{MINGW}-g++", path=ROOT / ".env-windows-compiler" / "bin")
     after = [f"-idirafter{folder}" for folder in search_folders(neighbour.compiler)]
     portable = [flag for flag in after if "/sysroot/" not in flag and "/c++" not in flag]
     return Command(compiler, (*neighbour.flags, *portable)) if compiler else None

@@ -121,8 +121,8 @@ std::string add_gpus(const DeviceRequest& request, Wanted wanted, const JobRunne
   } else if (wanted.number) {
     require_listed(wanted, survey.gpus);
   }
-  if (request.nth_gpu && wanted.gpus && !survey.gpus.empty())
-    wanted = narrowed_to(*request.nth_gpu, wanted, survey.gpus);
+  if ((request.nth_gpu || request.first_device) && wanted.gpus && !survey.gpus.empty())
+    wanted = narrowed_to(request.nth_gpu.value_or(0), wanted, survey.gpus);
 
   int usable = 0;
   for (Gpu& gpu : survey.gpus) {
@@ -193,7 +193,8 @@ DeviceChoice choose_devices(const DeviceRequest& request, const JobRunner& run_j
   std::string shortage;
   if (wanted.gpus || request.expected_gpus > 0)
     shortage = add_gpus(request, wanted, run_job, diagnose, choice);
-  if (wanted.cpu) add_cpu(request, run_job, choice);
+  const bool has_card = !choice.devices.empty() || !choice.unusable.empty();
+  if (wanted.cpu && !(request.first_device && has_card)) add_cpu(request, run_job, choice);
   if (!shortage.empty()) throw DeviceUnusable(shortage, choice);
   if (!choice.devices.empty()) return choice;
   choice.faults.insert(choice.faults.end(), choice.notes.begin(), choice.notes.end());

@@ -19,6 +19,8 @@ struct DeviceRequest {
   /// This is "cpu", "gpu", "gpu:N" or "gpu:N:M". If empty, it picks every GPU and then the CPU.
   std::string selector;
   int expected_gpus = 0;
+  /// This narrows the choice to the first GPU, or to the CPU on a machine with no card.
+  bool first_device = false;
   std::optional<int> threads;
   BackendOptions options;
   /// The suite decides the default math mode, and which modes there are.

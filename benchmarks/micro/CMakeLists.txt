@@ -1,5 +1,5 @@
 find_package(benchmark QUIET)
-if(NOT benchmark_FOUND OR CMAKE_CROSSCOMPILING)
+if(NOT benchmark_FOUND OR CMAKE_CROSSCOMPILING OR WIN32)
   message(STATUS "Building without trainmark-micro, which needs Google Benchmark")
   return()
 endif()

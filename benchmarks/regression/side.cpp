@@ -59,8 +59,8 @@ SideOutcome work(const std::string& case_id, const SideRequest& request, const H
                  const BackendFactory& make_backend) {
   const Case* known = find_case(case_id);
   if (known == nullptr) throw UsageError("this build has no test " + case_id);
-  Job job = on_device(make_job(suite_of_network(known->network), *known),
-                      Codec<Device>::decode(request.device));
+  Job job =
+      on_device(make_job(suite_of_case(known->id), *known), Codec<Device>::decode(request.device));
   if (!request.is_first_round) job.device.options.retune = false;
   // The other side's worker has kept the device warm, or will before the first turn.
   job.timing = TimingRule{.warm_up_seconds = 0.25};

@@ -6,7 +6,6 @@
 #include <optional>
 #include <stdexcept>
 
-#include "gpu_backend/card_ratings.h"
 #include "gpu_backend/communicator.h"
 #include "gpu_backend/loads/card_clock.h"
 #include "gpu_backend/loads/load.h"
@@ -154,8 +153,7 @@ class CardLoads : public GpuLoads {
 
   void begin_soak() {
     // An integrated GPU's memory is also the host's, which the system and the CPU's soak need.
-    const bool shared = card_ratings(context_.card().index).shares_host_memory;
-    soak_.emplace(context_, shared ? 0.2 : 0.9);
+    soak_.emplace(context_, context_.card().shares_host_memory ? 0.2 : 0.9);
     soak_began_seconds_ = clock_.seconds();
   }
 

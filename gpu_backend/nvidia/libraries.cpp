@@ -88,6 +88,17 @@ void load_cudnn(const LibrarySearch& search, int driver_major, Installation& ins
   }
 }
 
+/// On Windows NVRTC opens its built-in headers by name, which fails off the path.
+LibraryState load_nvrtc(LibraryFile file) {
+  LibraryState state = load(file);
+  std::error_code unreadable;
+  for (const fs::path& sibling : fs::directory_iterator(file.path.parent_path(), unreadable)) {
+    file.path = sibling;
+    if (platform::to_utf8(sibling.filename()).starts_with("nvrtc-builtins64_")) load(file);
+  }
+  return state;
+}
+
 void load_cublas(const LibrarySearch& search, int driver_major, Installation& installed) {
   const int wanted = installed.cudnn_cuda > 0 ? installed.cudnn_cuda / 1000 : driver_major;
   for (const int major : {std::max(wanted, 12), 13, 12}) {
@@ -96,7 +107,7 @@ void load_cublas(const LibrarySearch& search, int driver_major, Installation& in
     if (!file.found()) continue;
     // If this fails, so does cuBLAS, whose error names it.
     installed.cublas_lt = load(beside(file, "cublasLt", version));
-    installed.nvrtc = load(search.first("nvrtc", version));
+    installed.nvrtc = load_nvrtc(search.first("nvrtc", version));
     installed.cublas = load(file);
     installed.cublas_major = major;
     return;

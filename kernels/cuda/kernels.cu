@@ -1,2 +1,2 @@
-// This is the one file that nvcc compiles, into the fatbin that the executable embeds.
+// This is the one file that nvcc or NVRTC compiles, into the fatbin that the executable embeds.
 #include "kernels/cuda/kernels.cuh"

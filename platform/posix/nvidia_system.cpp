@@ -13,6 +13,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
+#ifdef __aarch64__
+constexpr const char* kDebianLibraries = "usr/lib/aarch64-linux-gnu";
+#else
+constexpr const char* kDebianLibraries = "usr/lib/x86_64-linux-gnu";
+#endif
+
 bool system_has(const char* relative) {
   std::error_code unreadable;
   return fs::exists(system_path(relative), unreadable);
@@ -40,7 +46,7 @@ std::vector<fs::path> loader_folders() {
       if (line.starts_with('/')) folders.push_back(system_path(fs::path(line).relative_path()));
     }
   }
-  for (const char* folder : {"usr/lib/x86_64-linux-gnu", "usr/lib64", "usr/lib"})
+  for (const char* folder : {kDebianLibraries, "usr/lib64", "usr/lib"})
     folders.push_back(system_path(folder));
   return folders;
 }
@@ -99,6 +105,8 @@ std::vector<LibraryPlace> library_places(const fs::path& build_folder) {
   std::vector<LibraryPlace> places;
   for (const fs::path& folder : folders_in("LD_LIBRARY_PATH"))
     places.push_back({.origin = "LD_LIBRARY_PATH", .root = folder, .on_path = true});
+  for (const fs::path& folder : folders_in(kWheelsVariable))
+    places.push_back({"pip's NVIDIA wheels", folder, wheel_patterns()});
   for (const fs::path& folder : loader_folders())
     places.push_back({.origin = "the system's library path", .root = folder, .on_path = true});
   for (const char* variable : {"CUDNN_HOME", "CUDNN_PATH", "CUDA_PATH", "CUDA_HOME"}) {
@@ -110,7 +118,7 @@ std::vector<LibraryPlace> library_places(const fs::path& build_folder) {
   places.push_back({"NVIDIA's default folders",
                     system_path(""),
                     {"usr/local/cuda/lib64", "usr/local/cuda*/lib64", "opt/cuda/lib64",
-                     "usr/lib/x86_64-linux-gnu/libcublas/*"}});
+                     std::string(kDebianLibraries) + "/libcublas/*"}});
   for (const fs::path& conda : folders_in("CONDA_PREFIX"))
     places.push_back({"a conda environment", conda, {"lib"}});
   add_wheels(places);

@@ -64,6 +64,8 @@ std::string cuda_library_file(std::string_view stem, std::string_view version) {
 std::vector<LibraryPlace> library_places(const fs::path& build_folder) {
   std::vector<LibraryPlace> places{
       {.origin = "trainmark's folder", .root = own_executable().parent_path(), .on_path = true}};
+  for (const fs::path& folder : folders_in(kWheelsVariable))
+    places.push_back({"pip's NVIDIA wheels", folder, wheel_patterns()});
   for (const fs::path& folder : folders_in("PATH"))
     places.push_back({.origin = "PATH", .root = folder, .on_path = true});
   // cuDNN's installer makes a folder for each CUDA release, such as bin\12.8.

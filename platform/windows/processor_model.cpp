@@ -1,9 +1,5 @@
 #include "platform/processor_model.h"
 
-#ifdef _MSC_VER
-#include <intrin.h>
-#endif
-
 #include <array>
 #include <cstring>
 
@@ -17,17 +13,12 @@ struct Registers {
 };
 
 Registers cpuid(int leaf) {
-  std::array<int, 4> values{};
-#ifdef _MSC_VER
-  __cpuid(values.data(), leaf);
-#else
+  Registers found{};
   // MinGW's <intrin.h> clashes with clang's own headers.
   asm("cpuid"
-      : "=a"(values[0]), "=b"(values[1]), "=c"(values[2]), "=d"(values[3])
+      : "=a"(found.eax), "=b"(found.ebx), "=c"(found.ecx), "=d"(found.edx)
       : "a"(leaf), "c"(0));
-#endif
-  return {static_cast<unsigned>(values[0]), static_cast<unsigned>(values[1]),
-          static_cast<unsigned>(values[2]), static_cast<unsigned>(values[3])};
+  return found;
 }
 
 }  // namespace

@@ -50,10 +50,9 @@ Html setup_list(const Result& result) {
 
 std::string scores_cell(const Result& result) {
   std::vector<std::string> parts;
-  if (result.scores.training) parts.push_back(fmt::format("training {}", *result.scores.training));
-  if (result.scores.inference)
-    parts.push_back(fmt::format("inference {}", *result.scores.inference));
-  if (result.scores.modern) parts.push_back(fmt::format("modern {}", *result.scores.modern));
+  for (const auto& [kind, score] : named_scores(result.scores)) {
+    if (kind.field != &Scores::ai) parts.push_back(fmt::format("{} {}", kind.name, score));
+  }
   if (parts.empty()) {
     parts.push_back(fmt::format("none: {} of {} passed",
                                 std::ranges::count_if(result.tests, &TestResult::ok),

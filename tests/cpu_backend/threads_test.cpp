@@ -18,7 +18,7 @@ class Threads : public testing::Test {
       std::vector<std::atomic<int>> calls(size_t{2} * count);
       parallel_for(count,
                    [&](int64_t i) { parallel_for(2, [&](int64_t j) { ++calls[2 * i + j]; }); });
-      ASSERT_EQ(std::ranges::count(calls, 1), calls.size());
+      ASSERT_EQ(std::count(calls.begin(), calls.end(), 1), calls.size());
     }
   }
 

@@ -10,14 +10,20 @@ add_executable(gpu_backend_test ${sources})
 target_link_libraries(gpu_backend_test PRIVATE trainmark_op_tests trainmark_gpu_estimate
                       trainmark_sandbox trainmark_cuda_headers GTest::gmock GTest::gtest_main)
 trainmark_join_sources(gpu_backend_test)
-if(NOT MSVC)
-  target_compile_options(gpu_backend_test PRIVATE -O0)
-endif()
+target_compile_options(gpu_backend_test PRIVATE -O0)
 
 if(NOT LINUX OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   trainmark_skipped_tests(gpu_backend/all "ctest runs them only on x86-64 Linux")
   return()
 endif()
+
+# A build on Windows compiles the kernels this way.
+include(${PROJECT_SOURCE_DIR}/cmake/fatbin.cmake)
+trainmark_fatbin_by_nvrtc(${CMAKE_CURRENT_BINARY_DIR}/nvrtc.fatbin 75)
+add_custom_target(nvrtc_fatbin DEPENDS nvrtc.fatbin)
+add_test(NAME gpu_backend/nvrtc_compiles_the_kernels
+         COMMAND ${CMAKE_COMMAND} --build ${PROJECT_BINARY_DIR} --target nvrtc_fatbin)
+set_tests_properties(gpu_backend/nvrtc_compiles_the_kernels PROPERTIES LABELS full RUN_SERIAL ON)
 add_dependencies(gpu_backend_test standins)
 
 # on_standins(NAME FILTER [VARIABLE=VALUE...]) adds a test, which fails if nothing in it passes.

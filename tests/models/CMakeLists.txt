@@ -37,6 +37,9 @@ verify_every_way(small_cases FULL)
 verify(larger_odd_sizes --expected ${larger_odd_sizes} FULL)
 verify(all_cases --all FULL)
 
+verify(micro/some_cases 1-micro 8-micro)
+verify(micro/all_cases --suite micro FULL)
+
 file(GLOB modern_odd_sizes CONFIGURE_DEPENDS odd_sizes/modern/*.json)
 verify(modern/small_cases --suite modern)
 verify(modern/small_cases_in_bf16 --suite modern --math bf16)

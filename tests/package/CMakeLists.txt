@@ -21,3 +21,4 @@ add_test(NAME package/runs_on_glibc_2_28_alone COMMAND ${script} runs_on_glibc_2
 set_tests_properties(
   package/needs_only_glibc_2_28 package/has_licenses package/runs_when_moved
   package/runs_on_glibc_2_28_alone PROPERTIES FIXTURES_REQUIRED archive SKIP_RETURN_CODE 77)
+add_test(NAME package/wheel COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/wheel-test ${PROJECT_BINARY_DIR})

@@ -1,5 +1,6 @@
 #include "platform/processor_model.h"
 
+#include "platform/arm_cores.h"
 #include "tests/platform/made_up_system.h"
 
 namespace trainmark::platform {
@@ -17,6 +18,11 @@ TEST_F(MadeUpProcessor, HasItsModelAndItsHypervisorReadFromCpuinfo) {
   EXPECT_TRUE(is_virtual_machine());
   root_.write("proc/cpuinfo", "flags\t\t: fpu avx2\n");
   EXPECT_FALSE(is_virtual_machine());
+}
+
+TEST(ArmCores, AreNamedOnlyWhereArmItselfMadeThem) {
+  EXPECT_EQ(arm_core_name("0x41", "0xd4f"), "Arm Neoverse V2");
+  EXPECT_EQ(arm_core_name("0xc0", "0xd4f"), "Arm CPU (implementer 0xc0, part 0xd4f)");
 }
 
 TEST_F(MadeUpProcessor, HasItsBaseClockReadFromTheBestSourceThatThereIs) {

@@ -1,6 +1,6 @@
 # Builds stand-ins for NVIDIA's libraries, in the folder TRAINMARK_STANDINS. The target `standins`
 # builds them all. docs/gpu-testing.md describes them.
-if(NOT TRAINMARK_HAS_CUDA OR MSVC OR NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+if(NOT TRAINMARK_HAS_CUDA OR NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   if(TRAINMARK_TESTS AND TRAINMARK_HAS_CUDA)
     trainmark_skipped_tests(standins/all "the stand-ins need GCC on x86-64")
   elseif(TRAINMARK_TESTS)

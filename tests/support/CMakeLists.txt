@@ -1,5 +1,3 @@
 trainmark_library(test_support trainmark_core GTest::gtest)
-if(NOT MSVC)
-  # The reference's plain loops are too slow for a debug build.
-  target_compile_options(trainmark_test_support PRIVATE -O2)
-endif()
+# The reference's plain loops are too slow for a debug build.
+target_compile_options(trainmark_test_support PRIVATE -O2)

@@ -48,6 +48,9 @@ def read_until(descriptor: int, text: str) -> str:
 class WineTest(unittest.TestCase):
     """Each test has a working folder with a non-ASCII name, which holds the user's data too."""
 
+    program = PROGRAM
+    patience_seconds = PATIENCE_SECONDS
+
     def setUp(self) -> None:
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory(prefix=NAME)))
         self.variables = {k: v for k, v in os.environ.items() if not k.startswith(("CUD", "CONDA"))}
@@ -57,12 +60,12 @@ class WineTest(unittest.TestCase):
     def trainmark(self, *arguments: str, status: int = 0, stdin: bytes = b"") -> tuple[str, str]:
         """Checks the exit status, and gives standard output and error, which must be UTF-8."""
         ended = subprocess.run(
-            ["wine", PROGRAM, *arguments],
+            ["wine", self.program, *arguments],
             cwd=self.folder,
             env=self.variables,
             input=stdin,
             capture_output=True,
-            timeout=PATIENCE_SECONDS,
+            timeout=self.patience_seconds,
             check=False,
         )
         out, err = ended.stdout.decode(), ended.stderr.decode()
@@ -96,6 +99,7 @@ class WineTest(unittest.TestCase):
         if not (STANDINS / "nvcuda.dll").exists():
             self.skipTest("this build has no GPU backend")
         self.copy_standins(self.folder / "driver", "trainmark_standin", "nvcuda", "nvml")
+        self.copy_standins(self.folder / "driver", "libstdc++-6", "libgcc_s_seh-1", "libwinpthread-1")
         self.add_to_path(self.folder / "driver")
         self.variables["TRAINMARK_STANDIN_CARDS"] = "9.0"
 

@@ -1,5 +1,6 @@
 #include "tools/cli/command_line.h"
 
+#include <cstdio>
 #include <map>
 #include <sstream>
 
@@ -60,6 +61,8 @@ std::map<std::string, Action> define_commands(Parser& parser, const HarnessHooks
   add("fleet", "Find the odd one out among many devices' results", define_fleet);
   add("import", "Store the results of an ai-benchmark log", define_import);
   add("report", "Write the results as one HTML page", define_report);
+  add("completions", "Print the lines that make a shell complete commands and flags",
+      define_completions);
   return actions;
 }
 
@@ -77,6 +80,13 @@ int dispatch(const std::vector<std::string>& arguments, const Substitutes& subst
   }
   Parser parser("trainmark", "How fast this machine trains neural networks, GPU against CPU.");
   const std::map<std::string, Action> actions = define_commands(parser, hooks, substitutes);
+  if (constexpr std::string_view kComplete = "--complete=";
+      !arguments.empty() && arguments[0].starts_with(kComplete)) {
+    for (const std::string& word : parser.completions({arguments.begin() + 1, arguments.end()},
+                                                      arguments[0].substr(kComplete.size()), "run"))
+      std::puts(word.c_str());
+    return exit_code::kFine;
+  }
   parser.set_version("trainmark " + trainmark_version());
   // `run` is the default command, so the program's own help lists its flags too.
   Flags own_flags = parser.flags();

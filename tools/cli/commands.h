@@ -26,6 +26,7 @@ Action define_health(Flags& flags, const HarnessHooks& hooks,
 Action define_doctor(Flags& flags);
 Action define_list(Flags& flags);
 Action define_describe(Flags& flags);
+Action define_completions(Flags& flags);
 
 Action define_history(Flags& flags);
 Action define_show(Flags& flags);

@@ -51,9 +51,9 @@ int dry_run(const Run& run, const RunArguments& arguments) {
 
 int run_command(const RunArguments& arguments, const HarnessHooks& hooks) {
   const Run run(arguments.options);
-  if (arguments.output.ai_benchmark_log && &run.suite() != &classic_suite()) {
+  if (arguments.output.ai_benchmark_log && &run.suite() == &modern_suite()) {
     throw UsageError(
-        "ai-benchmark's format holds the classic suite alone. Choose another --format.");
+        "ai-benchmark's format cannot hold the modern suite. Choose another --format.");
   }
   if (arguments.output.ai_benchmark_log && arguments.options.devices.together)
     throw UsageError("ai-benchmark's format holds one device. Give --together another --format.");

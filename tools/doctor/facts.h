@@ -42,6 +42,8 @@ struct MachineFacts {
   std::string power_policy;
   bool on_battery = false;
   std::string own_library_folder;
+  /// This is the Python whose package started trainmark. It is empty for an archive or a checkout.
+  std::string python;
 
   bool has_cpu_backend = true;
   /// These are the CUDA version that compiled this build's kernels, and their compute capabilities.

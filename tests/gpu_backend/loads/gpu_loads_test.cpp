@@ -213,6 +213,11 @@ TEST_F(StandinLoads, TheSoakTestsMostOfTheFreeMemoryAtASteadyPace) {
 TEST_F(StandinLoads, TheSoakLeavesAnIntegratedGpusMemoryToTheHost) {
   set("CARDS", "rtx3060");
   set("INTEGRATED", "1");
+  const sandbox::Folder root;
+  const sandbox::Variable system("TRAINMARK_SYSTEM_ROOT", root / "");
+  root.write("proc/meminfo", "MemAvailable: 1048576 kB\n");
+  EXPECT_THAT(make_gpu_backend({})->free_bytes() / kMebibyte, AllOf(Ge(600), Le(768)));
+  root.write("proc/meminfo", "MemAvailable: 12582912 kB\n");
   EXPECT_THAT(soak(1).back().tested_memory_bytes / kMebibyte / 12288, AllOf(Ge(0.1), Le(0.2)));
 }
 

@@ -34,6 +34,18 @@ class Run : public OnStandins {
   }
 };
 
+TEST_F(Run, TheFirstDeviceIsOneCardAndNeverTheCpuInItsPlace) {
+  set("CARDS", CARD ":4096," CARD ":8192");
+  const Finished first = quick_run("--first-device");
+  ASSERT_THAT(first.results, SizeIs(1));
+  EXPECT_EQ(first.results[0].selector, "gpu:0");
+
+  set("FAIL", "cudnnBackendExecute=abort");
+  const Finished broken = quick_run("--first-device");
+  EXPECT_THAT(broken, ExitsWith(3));
+  EXPECT_THAT(broken.results, ElementsAre(IsAnUnusableGpu()));
+}
+
 TEST_F(Run, ScoresEachCardAndTheCpuSideBySide) {
   set("CARDS", CARD ":4096," CARD ":8192");
   const Finished both = quick_run("--expect-gpus 2");

@@ -172,6 +172,8 @@ TEST_F(WithCard, LibrariesOffThePathAreFoundUsedAndNamed) {
     std::string variable, value, cudnn, cublas, origin;
   } places[] = {
       {"CUDNN_HOME", "cü dnn", "cü dnn/lib", "cü dnn/lib", "CUDNN_HOME"},
+      {"TRAINMARK_WHEELS", "site", "site/nvidia/cudnn/lib", "site/nvidia/cu13/lib",
+       "pip's NVIDIA wheels"},
       {"CUDA_PATH", "toolkit", "toolkit/lib64", "toolkit/targets/x86_64-linux/lib", "CUDA_PATH"},
       {"CONDA_PREFIX", "conda", "conda/lib", "conda/lib", "a conda environment"},
       {"VIRTUAL_ENV", "venv", "venv/lib/python3.12/site-packages/nvidia/cudnn/lib",

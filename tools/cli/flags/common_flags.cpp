@@ -100,7 +100,7 @@ void add_suite_flag(Flags& flags, const Suite*& suite) {
   for (const Suite* each : all_suites()) names.emplace_back(each->name);
   flags.add_choice(
       "--suite", names, [&suite](const std::string& name) { suite = &suite_named(name); },
-      "Modern is ResNet-50, ViT, GPT-2 and Llama");
+      "Modern is ResNet-50, ViT, GPT-2 and Llama; micro is inference at batch 1");
 }
 
 void add_resizing_flags(Flags& flags, Resizing& resizing) {

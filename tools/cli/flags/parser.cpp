@@ -104,6 +104,29 @@ std::string valid_flags(const CLI::App& command) {
   return fmt::format("`{}` takes {}.", invocation(command), fmt::join(flags, ", "));
 }
 
+/// Returns the literal words of a placeholder such as "cpu|gpu|gpu:N".
+Words choices_of(const CLI::Option& option) {
+  Words choices;
+  std::istringstream placeholder(option.get_option_text());
+  for (std::string word; std::getline(placeholder, word, '|');) {
+    const auto is_capital = [](char letter) { return letter >= 'A' && letter <= 'Z'; };
+    if (word != "-" && std::ranges::none_of(word, is_capital)) choices.push_back(word);
+  }
+  return choices;
+}
+
+Words words_that_may_follow(const CLI::App& command, const std::string& previous, bool is_flag) {
+  const CLI::Option* flag =
+      previous.starts_with('-') ? command.get_option_no_throw(previous) : nullptr;
+  if (flag != nullptr && flag->get_expected_min() > 0) return choices_of(*flag);
+  Words words;
+  for (const CLI::Option* option : command.get_options()) {
+    if (!is_flag && option->get_positional()) return choices_of(*option);
+    if (is_flag && option->nonpositional()) words.push_back(option->get_name());
+  }
+  return words;
+}
+
 }  // namespace
 
 Flag Flag::excludes(const std::string& other) const { return Flag(option_->excludes(other)); }
@@ -240,6 +263,19 @@ std::optional<std::string> Parser::parse_command(Words arguments,
   app_->require_subcommand(0, 1);
   if (!parse_for(*app_->get_subcommand(name), arguments)) return std::nullopt;
   return name;
+}
+
+Words Parser::completions(const Words& before, const std::string& start,
+                          const std::string& default_command) const {
+  Words words = command_names(*app_);
+  if (!before.empty() || start.starts_with('-')) {
+    const bool names_command = !before.empty() && std::ranges::count(words, before.front()) > 0;
+    words = words_that_may_follow(
+        *app_->get_subcommand(names_command ? before.front() : default_command),
+        before.empty() ? "" : before.back(), start.starts_with('-'));
+  }
+  std::erase_if(words, [&](const std::string& word) { return !word.starts_with(start); });
+  return words;
 }
 
 bool Parser::parse(const Words& arguments) { return parse_for(*app_, arguments); }

@@ -109,6 +109,12 @@ class Parser {
   /// help instead.
   bool parse(const std::vector<std::string>& arguments);
 
+  /// Returns the commands, flags or values that begin with `start`, and may follow the words
+  /// `before` on a command line.
+  std::vector<std::string> completions(const std::vector<std::string>& before,
+                                       const std::string& start,
+                                       const std::string& default_command) const;
+
  private:
   bool parse_for(const CLI::App& command, const std::vector<std::string>& arguments);
 

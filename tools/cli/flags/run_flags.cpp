@@ -42,7 +42,7 @@ void add_regression_flags(Flags& flags, RunArguments& arguments) {
   const Flag against = flags.add_text("--against", arguments.against, "RESULT",
                                       "Repeat that run until the verdict is clear");
   for (const char* flag : {"--baseline", "--repeat", "--tests", "--inference", "--all", "--quick",
-                           "--precise", "--batch", "--input", "--suite"})
+                           "--precise", "--batch", "--input", "--suite", "--first-device"})
     against.excludes(flag);
   add_threshold_flag(flags, arguments.goal.comparison.threshold_percent);
   flags.add_minutes("--minutes", arguments.goal.minutes, "The time limit of those two (30)");
@@ -68,6 +68,11 @@ void add_run_flags(Flags& flags, RunArguments& arguments) {
   RunOptions& options = arguments.options;
   add_device_flags(flags, options.devices);
   add_together_flag(flags, options.devices);
+  flags
+      .add_switch("--first-device", options.devices.first_device,
+                  "Only the first GPU, or the CPU if there is no card")
+      .excludes("--device")
+      .excludes("--together");
   add_test_flags(flags, options);
   add_timing_flags(flags, options);
   add_resizing_flags(flags, options.resizing);

@@ -42,6 +42,16 @@ std::string wheels(const Chain& chain) {
                      has_old_card(chain) ? requirements::kLastCudnnBeforeTuring : "9");
 }
 
+/// Returns the first cure for a trainmark that pip installed, and nothing for any other.
+std::string extra_advice(const Chain& chain) {
+  const MachineFacts& machine = chain.machine;
+  if (machine.python.empty()) return {};
+  return fmt::format(
+      "Run `{}{} -m pip install 'trainmark[cuda{}]'`. If that does not help, or under pipx or uvx, "
+      "use the next command. ",
+      machine.windows() ? "& " : "", shell_word(machine, machine.python), suitable_cuda(chain));
+}
+
 }  // namespace
 
 Check fault(std::string name, Trouble trouble) {
@@ -134,7 +144,7 @@ std::string library_advice(const Chain& chain) {
   const MachineFacts& machine = chain.machine;
   if (machine.own_library_folder.empty())
     return "Set TRAINMARK_HOME to a folder for NVIDIA's libraries, and run doctor again.";
-  return fmt::format("{} {}{} -m pip install --upgrade --target {} {}",
+  return fmt::format("{}{} {}{} -m pip install --upgrade --target {} {}", extra_advice(chain),
                      machine.windows() ? "In PowerShell, this" : "This", kBeforeInstalling,
                      machine.windows() ? "python" : "python3",
                      shell_word(machine, machine.own_library_folder), wheels(chain));

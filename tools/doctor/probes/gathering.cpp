@@ -177,6 +177,7 @@ MachineFacts machine_facts() {
           .power_policy = platform::cpu_power_policy(),
           .on_battery = platform::on_battery().value_or(false),
           .own_library_folder = platform::to_utf8(own_library_folder()),
+          .python = variable("TRAINMARK_PYTHON"),
           .has_cpu_backend = has_cpu_backend(),
           .toolkit = toolkit_number(),
           .architectures = gpu_architectures()};

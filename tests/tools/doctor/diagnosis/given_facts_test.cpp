@@ -125,6 +125,14 @@ TEST_F(Diagnosis, WindowsGetsWindowsFixes) {
   EXPECT_THAT(said(Status::kFault), HasSubstr("NVIDIA's Windows driver"));
 }
 
+TEST_F(Diagnosis, AWheelsFirstCureIsItsExtra) {
+  chain.machine.python = "/my venv/bin/python";
+  const std::string advice = library_advice(chain);
+  EXPECT_THAT(advice, testing::StartsWith(
+                          "Run `'/my venv/bin/python' -m pip install 'trainmark[cuda13]'`."));
+  EXPECT_THAT(closing_command(advice), testing::StartsWith("python3 -m pip install"));
+}
+
 TEST_F(Diagnosis, AFoldersNameStaysOneWordOfTheCommand) {
   chain.machine.own_library_folder = "/home/o'neil/$(echo a) `echo b` \"c\" *";
   const std::string advice = library_advice(chain);

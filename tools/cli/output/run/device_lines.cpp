@@ -91,8 +91,10 @@ std::string why_no_score(const Result& result) {
   if (std::ranges::any_of(result.tests, at_another_size)) return "scores need the standard inputs";
   if (std::ranges::any_of(result.tests, at_another_batch))
     return "scores need the standard batch sizes";
-  if (const Suite& suite = suite_of(result.tests); suite.inference_tests.empty())
-    return fmt::format("the {} score needs all {} tests", suite.name, suite.training_tests.size());
+  if (const Suite& suite = suite_of(result.tests); &suite != &classic_suite()) {
+    return fmt::format("the {} score needs all {} tests", suite.name,
+                       suite.training_tests.size() + suite.inference_tests.size());
+  }
   return fmt::format("a score needs all {} training tests or all {} inference tests",
                      classic_suite().training_tests.size(), classic_suite().inference_tests.size());
 }

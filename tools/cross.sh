@@ -1,0 +1,85 @@
+# shellcheck shell=bash
+# Builds for Windows and Arm64 on x86-64 Linux, and makes the archives and wheels of all three.
+# shellcheck source=tools/setup.sh
+source "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/setup.sh"
+
+# unpack_debian_packages FOLDER PACKAGE...: needs no root, and leaves the system's apt as it is.
+unpack_debian_packages() {
+  local folder=$root/$1
+  shift
+  [[ -f $folder/packages && $(<"$folder/packages") == "$*" ]] && return
+  on_path apt-get || fail "the Arm64 build takes hwloc from Debian. Run it on Debian 12."
+  rm -rf "$folder"
+  mkdir -p "$folder"/apt/{lists,archives}/partial
+  local apt=(apt-get -qq -o "Dir::State::Lists=$folder/apt/lists" -o "Dir::Cache=$folder/apt"
+    -o APT::Architectures=arm64 -o APT::Architecture=arm64 -o Dir::State::Status=/dev/null
+    -o APT::Sandbox::User=root)
+  (cd "$folder/apt" && "${apt[@]}" update && "${apt[@]}" download "$@") ||
+    fail "apt could not download $*. Check the network, and try again."
+  local package
+  for package in "$folder"/apt/*.deb; do dpkg-deb --extract "$package" "$folder"; done
+  rm -r "$folder/apt"
+  printf '%s\n' "$*" >"$folder/packages"
+}
+
+# Each of these two installs a system's libraries, and sets `options` to what CMake needs.
+prepare_windows() {
+  CONDA_SUBDIR=win-64 make_environment .env-windows environments/windows.yml
+  options=("-DCMAKE_PREFIX_PATH=$root/.env-windows/Library" -DTRAINMARK_STANDINS_ONLY=ON)
+}
+
+prepare_arm64() {
+  CONDA_SUBDIR=linux-aarch64 make_environment .env-arm64 environments/arm64.yml
+  unpack_debian_packages .env-arm64-debian libhwloc-dev libhwloc15 libudev1 libc6 googletest
+  local debian=$root/.env-arm64-debian/usr
+  mkdir -p .env-arm64/share/doc
+  cp -a "$debian"/lib/aarch64-linux-gnu/libhwloc.so* .env-arm64/lib
+  cp -a "$debian"/include/hwloc* "$debian"/include/aarch64-linux-gnu/hwloc .env-arm64/include
+  cp -a "$debian"/share/doc/libhwloc15 .env-arm64/share/doc
+  options=("-DCMAKE_PREFIX_PATH=$root/.env-arm64" "-DGOOGLETEST_SOURCE=$debian/src/googletest")
+}
+
+# cross_build windows|arm64 TARGET...: builds in build-windows/ or build-arm64/.
+cross_build() {
+  local system=$1 options
+  shift
+  configure # the Linux build, which lends its headers and its CUDA kernels
+  cmake --build build --target build.ninja
+  if grep -q kernels.fatbin build/build.ninja; then
+    cmake --build build --target gpu_backend/kernels.fatbin
+  fi
+  make_environment ".env-$system-compiler" "environments/$system-compiler.yml"
+  PATH=$PATH:$root/.env-$system-compiler/bin
+  "prepare_$system"
+  env -u CMAKE_PREFIX_PATH cmake --preset release -B "build-$system" --log-level=WARNING \
+    --toolchain "$root/cmake/$system.cmake" -DLINUX_BUILD="$root/build" -DTRAINMARK_TESTS=OFF \
+    -DTRAINMARK_WERROR=ON "${options[@]}"
+  cmake --build "build-$system" --target "$@" -- -k 0 || fail "the build failed, as it says above."
+}
+
+# make_archive BUILD OUTPUT
+make_archive() {
+  cpack --config "$1/CPackConfig.cmake" -B "$2" >/dev/null
+  rm -r "$2/_CPack_Packages"
+}
+
+# make_wheel BUILD PLATFORM OUTPUT: the wheel holds the same files as the archive.
+make_wheel() {
+  local build=$1 platform=$2 output=$3 stage
+  make_environment .env-wheel environments/wheel.yml
+  stage=$(realpath "$build")/wheel
+  rm -rf "$stage"
+  local strip=(--strip)
+  [[ $platform != win* ]] || strip=() # as in cmake/package.cmake
+  cmake --install "$build" "${strip[@]}" --prefix "$stage/files" >/dev/null
+  "$root/.env-wheel/bin/python" -m build --quiet --wheel --no-isolation --outdir "$stage" \
+    -Ccmake.define.TRAINMARK_FILES="$stage/files" -Cwheel.tags="py3-none-$platform" "$root"
+  if [[ $platform == manylinux* ]]; then
+    # This fails if the wheel needs more of the system than its name says. It is not used to repair,
+    # since the build has gathered its own libraries, with their licences.
+    PATH=$PATH:$root/.env-wheel/bin "$root/.env-wheel/bin/auditwheel" repair --only-plat \
+      --plat "$platform" --exclude 'libudev.so.*' --wheel-dir "$stage/audited" "$stage"/*.whl
+  fi
+  mv "$stage"/*.whl "$output"
+  rm -r "$stage"
+}
