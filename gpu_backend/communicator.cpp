@@ -51,7 +51,7 @@ nccl::UniqueId shared_id(Ranks& ranks) {
       ranks.all_gather(ranks.rank() == 0 ? fmt::format("{}", fmt::join(id.bytes, " ")) : "")[0]);
   for (unsigned char& byte : id.bytes) {
     unsigned number = 0;
-    numbers >> number;
+    if (!(numbers >> number)) throw std::runtime_error("rank 0 left before it had started NCCL");
     byte = static_cast<unsigned char>(number);
   }
   return id;

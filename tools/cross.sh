@@ -49,7 +49,7 @@ cross_build() {
     cmake --build build --target gpu_backend/kernels.fatbin
   fi
   make_environment ".env-$system-compiler" "environments/$system-compiler.yml"
-  PATH=$PATH:$root/.env-$system-compiler/bin
+  PATH=$root/.env-$system-compiler/bin:$PATH
   "prepare_$system"
   env -u CMAKE_PREFIX_PATH cmake --preset release -B "build-$system" --log-level=WARNING \
     --toolchain "$root/cmake/$system.cmake" -DLINUX_BUILD="$root/build" -DTRAINMARK_TESTS=OFF \
@@ -63,6 +63,16 @@ make_archive() {
   rm -r "$2/_CPack_Packages"
 }
 
+# audit_wheel WHEEL PLATFORM: fails if the wheel needs a newer glibc than its name says. auditwheel's
+# own verdict is of no use, since it takes the wheel's libstdc++ for the system's.
+audit_wheel() {
+  local needed allowed
+  needed=$("$root/.env-wheel/bin/auditwheel" show "$1" | grep -o 'GLIBC_2\.[0-9]*' | cut -d. -f2 |
+    sort -n | tail -n 1)
+  allowed=$(cut -d_ -f3 <<<"$2")
+  ((needed <= allowed)) || fail "the wheel needs glibc 2.$needed, so it is not $2."
+}
+
 # make_wheel BUILD PLATFORM OUTPUT: the wheel holds the same files as the archive.
 make_wheel() {
   local build=$1 platform=$2 output=$3 stage
@@ -74,12 +84,7 @@ make_wheel() {
   cmake --install "$build" "${strip[@]}" --prefix "$stage/files" >/dev/null
   "$root/.env-wheel/bin/python" -m build --quiet --wheel --no-isolation --outdir "$stage" \
     -Ccmake.define.TRAINMARK_FILES="$stage/files" -Cwheel.tags="py3-none-$platform" "$root"
-  if [[ $platform == manylinux* ]]; then
-    # This fails if the wheel needs more of the system than its name says. It is not used to repair,
-    # since the build has gathered its own libraries, with their licences.
-    PATH=$PATH:$root/.env-wheel/bin "$root/.env-wheel/bin/auditwheel" repair --only-plat \
-      --plat "$platform" --exclude 'libudev.so.*' --wheel-dir "$stage/audited" "$stage"/*.whl
-  fi
+  if [[ $platform == manylinux* ]]; then audit_wheel "$stage"/*.whl "$platform"; fi
   mv "$stage"/*.whl "$output"
   rm -r "$stage"
 }

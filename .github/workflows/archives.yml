@@ -1,5 +1,5 @@
-# Builds the Linux archive and the Windows zip, each with both backends, and tries each one on a
-# machine that has no checkout.
+# Builds the archives and wheels for Linux, Windows and Arm64, each with both backends, and tries
+# each on a machine that has no checkout.
 name: archives
 
 on:
@@ -11,70 +11,56 @@ on:
 permissions:
   contents: read
 
-env:
-  # CUDA 12.9 compiles for every card from Maxwell on, and its kernels run with either major's
-  # libraries.
-  TRAINMARK_CUDA: '12'
-  TRAINMARK_CMAKE_OPTIONS: -DTRAINMARK_TESTS=OFF
-
 jobs:
-  linux:
+  build:
     runs-on: ubuntu-24.04
+    container: debian:12
+    env:
+      TRAINMARK_CUDA: '12'
+      TRAINMARK_CMAKE_OPTIONS: -DTRAINMARK_TESTS=OFF
     steps:
+      - run: apt-get update && apt-get install --yes ca-certificates curl git
       - uses: actions/checkout@v4
+      - name: Test the Windows build that is packed below
+        run: tools/test-wine
       - name: Build
-        run: |
-          tools/run --version
-          test -s build/gpu_backend/kernels.fatbin
-          .env/bin/cpack --config build/CPackConfig.cmake -B build
+        run: for system in linux windows arm64; do tools/package "$system"; done
       - uses: actions/upload-artifact@v4
         with:
-          name: linux
-          path: build/trainmark-*.tar.gz
-          if-no-files-found: error
-
-  windows:
-    runs-on: windows-2022
-    steps:
-      - uses: actions/checkout@v4
-      - uses: mamba-org/setup-micromamba@v2
-      - name: Build
-        run: |
-          . tools/setup.ps1
-          Build-Target package
-          if (-not (Test-Path build/gpu_backend/kernels.fatbin)) { throw 'no GPU backend' }
-      - uses: actions/upload-artifact@v4
-        with:
-          name: windows
-          path: build/trainmark-*.zip
+          name: packages
+          path: dist/
           if-no-files-found: error
 
   try-linux:
-    needs: linux
-    runs-on: ubuntu-24.04
+    needs: build
+    strategy:
+      matrix:
+        include:
+          - {runner: ubuntu-24.04, processor: x86_64, image: 'rockylinux:8'}
+          - {runner: ubuntu-24.04-arm, processor: aarch64, image: 'ubuntu:22.04'}
+    runs-on: ${{ matrix.runner }}
     steps:
       - uses: actions/download-artifact@v4
         with:
-          name: linux
-      - name: Run it on a distribution with glibc 2.28
+          name: packages
+      - name: Run it on the oldest distribution that it is for
         run: |
-          tar -xzf trainmark-*.tar.gz --strip-components 1
+          tar -xzf trainmark-*-linux-${{ matrix.processor }}.tar.gz --strip-components 1
           for command in doctor verify; do
-            docker run --rm --volume "$PWD:/trainmark:ro" rockylinux:8 /trainmark/bin/trainmark "$command"
+            docker run --rm --volume "$PWD:/trainmark:ro" ${{ matrix.image }} /trainmark/bin/trainmark "$command"
           done
 
   try-windows:
-    needs: windows
+    needs: build
     runs-on: windows-2022
     steps:
       - uses: actions/download-artifact@v4
         with:
-          name: windows
-      - name: Run it
+          name: packages
+      - name: Install the wheel, and run it
         run: |
-          Expand-Archive (Get-Item trainmark-*.zip) -DestinationPath unpacked
-          $program = Get-Item unpacked/*/trainmark.exe
+          python -m pip install (Get-Item trainmark-*-win_amd64.whl)
           foreach ($command in 'doctor', 'verify') {
-            & $program $command
+            trainmark $command
             if ($LASTEXITCODE -ne 0) { exit $LASTEXITCODE }
           }

@@ -23,5 +23,5 @@ jobs:
       - name: Install what the Windows tests need
         run: |
           sudo apt-get update
-          sudo apt-get install --no-install-recommends g++-mingw-w64-x86-64-posix lld llvm wine wine64
+          sudo apt-get install --no-install-recommends wine wine64
       - run: .ci/run

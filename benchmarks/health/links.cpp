@@ -102,9 +102,9 @@ void find_slow_links(const Evidence& card, const Cards& cards, DeviceHealth& hea
     const HealthMeasure& first = *health.find_measure(link_measure(names.front()));
     health.findings.push_back(
         {"slow_peer_link", HealthVerdict::kSlow,
-         fmt::format(
-             "Its link to {} is slow: to {} it carries {:.1f} GB/s, and is rated for {:.0f}.",
-             listed(names), names.front(), first.value, first.expected.value()),
+         fmt::format("It has {}, to {}. To {} it carries {:.1f} GB/s, and is rated for {:.0f}.",
+                     counted(names.size(), "slow link"), listed(names), names.front(), first.value,
+                     first.expected.value()),
          kLinkFix});
   }
   const HealthMeasure* ring = measure_of(card, measure::kAllReduce);

@@ -38,6 +38,7 @@ TEST_F(CpuConv, Winograd3x3) {
 TEST_F(CpuConv, WinogradInStages) {
   if (cpu::thread_count() < cpu::kManyThreads) GTEST_SKIP() << "this needs many threads";
   check({{"several blocks of tiles", {1, 29, 30, 270}, 131, 3},
+         {"several small images", {7, 8, 7, 270}, 131, 3},
          {"few tiles", {1, 8, 7, 530}, 290, 3}});
   expect_reached("winograd 4x4, staged");
 }

@@ -112,7 +112,7 @@ class Layer(unittest.TestCase):
             next(line for line in process.stdout if line.startswith("1.2 - training"))
             process.send_signal(signal.SIGINT)
             self.assertTrue(process.stdout.read().endswith("stopped\n"))
-        self.assertIn("interrupted", self.command("show").stdout)
+        self.assertIn("unfinished", self.command("history").stdout)
 
     def test_the_command_passes_on_arguments_and_exit_codes(self):
         ended = self.command("--tests", "a b")

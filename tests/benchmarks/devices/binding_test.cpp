@@ -46,9 +46,11 @@ TEST_F(Binding, ABackendsThreadsStayOnTheirCores) {
   platform::restore_startup_affinity();
 }
 
-TEST_F(Binding, MemoryIsInterleavedOverTheNodesOfTheCoresInUse) {
-  if (cores_[0][0] != 0 || cores_[1][0] != 1) GTEST_SKIP() << "this needs processors 0 and 1";
+// A process reads the layout once, and ctest gives each test a process of its own.
+TEST(BindingOnTwoNodes, MemoryIsInterleavedOverTheNodesOfTheCoresInUse) {
   const sandbox::Variable machine("HWLOC_SYNTHETIC", "pack:2 numa:1 core:1 pu:1");
+  if (platform::allowed_cores() != std::vector<std::vector<int>>{{0}, {1}})
+    GTEST_SKIP() << "this needs processors 0 and 1";
   EXPECT_EQ(placement_setup(place_threads(2)).at("numa"), "interleaved over 2 nodes");
   EXPECT_FALSE(placement_setup(place_threads(1, {2, 1})).contains("numa"));
 }

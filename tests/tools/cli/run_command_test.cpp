@@ -80,6 +80,7 @@ TEST_F(Command, AllGivesThreeScoresThatSayIfTheyAreNonstandard) {
   const sandbox::Ended ended = shrunk("--device cpu --threads 1 --all --quick");
   const auto [training, inference, ai, modern, micro] = stored().at(0).scores;
   EXPECT_EQ(ai, training.value() + inference.value());
+  EXPECT_FALSE(modern || micro);
   EXPECT_THAT(ended.out, ContainsRegex("AI score: " + std::to_string(ai.value()) +
                                        " .*fp32; nonstandard: --quick"));
 }

@@ -85,7 +85,7 @@ TEST_F(HealthOfLinks, EachPairIsHeldToItsNvlinksAndTheSlowCardAloneIsBlamed) {
   const std::vector<DeviceHealth>& cards = checked.result.devices;
   EXPECT_THAT(codes(cards.at(0)), IsEmpty());
   EXPECT_THAT(codes(cards.at(1)), ElementsAre("slow_peer_link"));
-  EXPECT_THAT(cards[1].cause, HasSubstr("link to gpu:0 and gpu:2 is slow"));
+  EXPECT_THAT(cards[1].cause, HasSubstr("2 slow links, to gpu:0, gpu:2."));
   const HealthMeasure* sound = cards[0].find_measure("link_gpu:2");
   const HealthMeasure* ring = cards[2].find_measure(measure::kAllReduce);
   ASSERT_TRUE(sound != nullptr && ring != nullptr);
