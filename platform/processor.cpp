@@ -157,7 +157,9 @@ int nodes_to_place_memory_on(const std::vector<int>& hardware_threads) {
   hwloc_membind_policy_t policy = HWLOC_MEMBIND_DEFAULT;
   hwloc_get_membind(topology.get(), nodes.get(), &policy,
                     HWLOC_MEMBIND_THREAD | HWLOC_MEMBIND_BYNODESET);
-  const bool is_users = policy != HWLOC_MEMBIND_DEFAULT && policy != HWLOC_MEMBIND_FIRSTTOUCH;
+  // A topology that is not this machine's reports a mixed policy.
+  const bool is_users = policy != HWLOC_MEMBIND_DEFAULT && policy != HWLOC_MEMBIND_FIRSTTOUCH &&
+                        policy != HWLOC_MEMBIND_MIXED;
   const bool is_possible =
       hwloc_topology_is_thissystem(topology.get()) == 0 ||
       hwloc_topology_get_support(topology.get())->membind->set_area_membind != 0;

@@ -35,7 +35,7 @@ class Cpu(WineTest):
         self.install_gpu()
         out, _ = self.trainmark("--tests", "8-small", "--quick")
         self.assertIn("without oneDNN", out)
-        self.assertRegex(out, r"gpu:0.* cpu.*\n8-small.*\d")
+        self.assertRegex(out, r"GPU ms +CPU ms +Speed-up\n8-small.*\dx")
         kinds = {result["device"]["kind"] for result in self.json("history")}
         self.assertEqual(kinds, {"cpu", "gpu"})
 

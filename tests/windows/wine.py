@@ -99,7 +99,9 @@ class WineTest(unittest.TestCase):
         if not (STANDINS / "nvcuda.dll").exists():
             self.skipTest("this build has no GPU backend")
         self.copy_standins(self.folder / "driver", "trainmark_standin", "nvcuda", "nvml")
-        self.copy_standins(self.folder / "driver", "libstdc++-6", "libgcc_s_seh-1", "libwinpthread-1")
+        self.copy_standins(
+            self.folder / "driver", "libstdc++-6", "libgcc_s_seh-1", "libwinpthread-1"
+        )
         self.add_to_path(self.folder / "driver")
         self.variables["TRAINMARK_STANDIN_CARDS"] = "9.0"
 
