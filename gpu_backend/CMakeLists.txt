@@ -13,7 +13,7 @@ set_source_files_properties(nvidia/library_search.cpp PROPERTIES COMPILE_DEFINIT
                             TRAINMARK_BUILD_LIBRARY_FOLDER="${library_folder}")
 
 if(NOT TRAINMARK_HAS_CUDA)
-  file(GLOB toolkit_free CONFIGURE_DEPENDS nvidia/*.cpp)
+  file(GLOB_RECURSE toolkit_free CONFIGURE_DEPENDS nvidia/*.cpp)
   list(FILTER toolkit_free EXCLUDE REGEX "(_api|/cudnn_[a-z_]+)\\.cpp$")
   target_sources(trainmark_gpu_backend PRIVATE without_toolkit.cpp ${toolkit_free})
   trainmark_join_sources(trainmark_gpu_backend)

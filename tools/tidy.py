@@ -84,7 +84,11 @@ def compile_commands() -> dict[Path, Command]:
         compiler, *words = shlex.split(entry["command"].replace("-isystem ", "-isystem"))
         flags = tuple(w for w in words if re.match("-(D|I|W|std|isystem|fopenmp)", w))
         unit = Path(entry["file"])
-        joined = re.findall(r'^#include "(.+)"', text(unit), re.M) if "Unity" in unit.parts else []
+        joined = (
+            re.findall(r'^#include "(.+)"', text(unit), re.MULTILINE)
+            if "Unity" in unit.parts
+            else []
+        )
         for source in joined or [unit]:
             commands.setdefault(Path(source).resolve(), Command(compiler, flags))
     return commands

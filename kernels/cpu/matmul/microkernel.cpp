@@ -212,7 +212,7 @@ void transpose(const float* from, int64_t from_stride, float* to, int64_t to_str
       for (int64_t c = first; c < end; c += 4) {
         const float* in = from + r * from_stride + c;
         float* out = to + c * to_stride + r;
-        if (r < wide_rows) {
+        if (r < wide_rows) {  // NOLINT(bugprone-branch-clone): alike only with 128-bit vectors
           transpose_four_columns(Floats(), in, from_stride, out, to_stride);
         } else {
           transpose_four_columns(hn::Full128<float>(), in, from_stride, out, to_stride);

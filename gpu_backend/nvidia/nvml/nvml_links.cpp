@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include "gpu_backend/card_ratings.h"
-#include "gpu_backend/nvidia/nvml_calls.h"
+#include "gpu_backend/nvidia/nvml/nvml_calls.h"
 
 namespace trainmark::nvml {
 namespace {

@@ -1,7 +1,7 @@
 // Reads a card's memory errors and its Xid events.
 
 #include "gpu_backend/nvidia/nvml.h"
-#include "gpu_backend/nvidia/nvml_calls.h"
+#include "gpu_backend/nvidia/nvml/nvml_calls.h"
 
 namespace trainmark {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "gpu_backend/gpu_backend.h"
 #include "gpu_backend/nvidia/libraries.h"
-#include "gpu_backend/nvidia/nvml_calls.h"
+#include "gpu_backend/nvidia/nvml/nvml_calls.h"
 
 namespace trainmark {
 namespace {
