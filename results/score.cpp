@@ -5,8 +5,6 @@
 
 #include <algorithm>
 
-#include "suites/suite.h"
-
 namespace trainmark {
 namespace {
 
@@ -24,14 +22,19 @@ std::optional<std::int64_t> score(const std::vector<TestResult>& tests, const Su
   });
 }
 
+std::optional<std::int64_t> score(const std::vector<TestResult>& tests, const ScoreKind& kind) {
+  if (kind.mode) return score(tests, kind.suite(), *kind.mode);
+  const std::optional<std::int64_t> training = score(tests, kind.suite(), CaseMode::kTraining),
+                                    inference = score(tests, kind.suite(), CaseMode::kInference);
+  if (!training || !inference) return std::nullopt;
+  return *training + *inference;
+}
+
 }  // namespace
 
 Scores compute_scores(const std::vector<TestResult>& tests) {
-  Scores scores{.training = score(tests, classic_suite(), CaseMode::kTraining),
-                .inference = score(tests, classic_suite(), CaseMode::kInference),
-                .modern = score(tests, modern_suite(), CaseMode::kTraining),
-                .micro = score(tests, micro_suite(), CaseMode::kInference)};
-  if (scores.training && scores.inference) scores.ai = *scores.training + *scores.inference;
+  Scores scores;
+  for (const ScoreKind& kind : kScoreKinds) scores.*kind.field = score(tests, kind);
   return scores;
 }
 
@@ -40,12 +43,11 @@ bool withhold_unearned_scores(Result& result) {
   for (const TestResult& test : result.tests) {
     const Case* known = find_case(test.case_id);
     if (known == nullptr || !known->scored() || counts(test, *known)) continue;
-    if (const Suite* suite = &suite_of_case(known->id); suite != &classic_suite()) {
-      (suite == &modern_suite() ? result.scores.modern : result.scores.micro).reset();
-      continue;
+    const Suite& suite = suite_of_case(known->id);
+    for (const ScoreKind& kind : kScoreKinds) {
+      if (&kind.suite() == &suite && kind.mode.value_or(known->mode) == known->mode)
+        (result.scores.*kind.field).reset();
     }
-    (known->mode == CaseMode::kTraining ? result.scores.training : result.scores.inference).reset();
-    result.scores.ai.reset();
   }
   return result.scores != claimed;
 }

@@ -4,22 +4,25 @@
 #include <vector>
 
 #include "results/result.h"
+#include "suites/suite.h"
 
 namespace trainmark {
-
-struct Suite;
 
 struct ScoreKind {
   std::optional<std::int64_t> Scores::* field;
   /// These are its key in JSON, its name within a sentence, and its name at the start of one.
   const char *key, *name, *title;
+  const Suite& (*suite)();
+  /// With no mode, the score is the sum of the suite's training and inference scores.
+  std::optional<CaseMode> mode;
 };
 inline constexpr ScoreKind kScoreKinds[] = {
-    {&Scores::training, "training", "training", "Training"},
-    {&Scores::inference, "inference", "inference", "Inference"},
-    {&Scores::ai, "ai", "AI", "AI"},
-    {&Scores::modern, "modern", "modern", "Modern"},
-    {&Scores::micro, "micro", "micro", "Micro"}};
+    {&Scores::training, "training", "training", "Training", classic_suite, CaseMode::kTraining},
+    {&Scores::inference, "inference", "inference", "Inference", classic_suite,
+     CaseMode::kInference},
+    {&Scores::ai, "ai", "AI", "AI", classic_suite, std::nullopt},
+    {&Scores::modern, "modern", "modern", "Modern", modern_suite, CaseMode::kTraining},
+    {&Scores::micro, "micro", "micro", "Micro", micro_suite, CaseMode::kInference}};
 
 struct NamedScore {
   ScoreKind kind;

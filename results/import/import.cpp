@@ -154,13 +154,14 @@ void check_scores(Result& result, Warnings& warnings) {
   const Scores claimed = result.scores;
   const Scores earned = compute_scores(result.tests);
   withhold_unearned_scores(result);
-  for (const auto& [score, key, kind, title] : kScoreKinds) {
+  for (const ScoreKind& kind : kScoreKinds) {
+    const auto score = kind.field;
     const std::optional<std::int64_t> claim = claimed.*score, due = earned.*score;
     if (!claim || (due && within_rounding(*claim, static_cast<double>(*due)))) continue;
     if (due || result.runtime == kOwnRuntime) result.scores.*score = due;
     if (result.scores.*score == claim) continue;
     warnings.push_back(
-        fmt::format("{} claims {} as its {} score, but {}", result.id, *claim, kind,
+        fmt::format("{} claims {} as its {} score, but {}", result.id, *claim, kind.name,
                     due ? fmt::format("its times give {}, which is kept", *due)
                         : "not all of those tests passed at their own batch, so it gets none"));
   }
