@@ -43,7 +43,7 @@ prepare_arm64() {
 cross_build() {
   local system=$1 options
   shift
-  configure # the Linux build, which lends its headers and its CUDA kernels
+  configure # the Linux build, which lends its headers, its CUDA kernels and its strictness
   cmake --build build --target build.ninja
   if grep -q kernels.fatbin build/build.ninja; then
     cmake --build build --target gpu_backend/kernels.fatbin
@@ -53,7 +53,7 @@ cross_build() {
   "prepare_$system"
   env -u CMAKE_PREFIX_PATH cmake --preset release -B "build-$system" --log-level=WARNING \
     --toolchain "$root/cmake/$system.cmake" -DLINUX_BUILD="$root/build" -DTRAINMARK_TESTS=OFF \
-    -DTRAINMARK_WERROR=ON "${options[@]}"
+    "-D$(grep ^TRAINMARK_WERROR: build/CMakeCache.txt)" "${options[@]}"
   cmake --build "build-$system" --target "$@" -- -k 0 || fail "the build failed, as it says above."
 }
 
@@ -61,6 +61,20 @@ cross_build() {
 make_archive() {
   cpack --config "$1/CPackConfig.cmake" -B "$2" >/dev/null
   rm -r "$2/_CPack_Packages"
+}
+
+# make_test_archive BUILD: sets `packed` to a new folder, which holds the archive.
+make_test_archive() {
+  packed=$root/$1/packed
+  rm -rf "$packed"
+  make_archive "$1" "$packed"
+}
+
+# install_files BUILD FOLDER: installs the files as the archive holds them.
+install_files() {
+  local strip=()
+  if grep -q 'CPACK_STRIP_FILES "1"' "$1/CPackConfig.cmake"; then strip=(--strip); fi
+  cmake --install "$1" "${strip[@]}" --prefix "$2" >/dev/null
 }
 
 # audit_wheel WHEEL PLATFORM: fails if the wheel needs a newer glibc than its name says. auditwheel's
@@ -79,9 +93,7 @@ make_wheel() {
   make_environment .env-wheel environments/wheel.yml
   stage=$(realpath "$build")/wheel
   rm -rf "$stage"
-  local strip=(--strip)
-  [[ $platform != win* ]] || strip=() # as in cmake/package.cmake
-  cmake --install "$build" "${strip[@]}" --prefix "$stage/files" >/dev/null
+  install_files "$build" "$stage/files"
   "$root/.env-wheel/bin/python" -m build --quiet --wheel --no-isolation --outdir "$stage" \
     -Ccmake.define.TRAINMARK_FILES="$stage/files" -Cwheel.tags="py3-none-$platform" "$root"
   if [[ $platform == manylinux* ]]; then audit_wheel "$stage"/*.whl "$platform"; fi

@@ -100,7 +100,7 @@ function Install-Cuda {
 
 # Sets up, and builds a target. CMake runs again only if its options or the dependencies changed.
 function Build-Target([string]$Target) {
-    Install-Environment '.env' 'environments/windows-tools.yml', 'environments/windows-compiler.yml',
+    Install-Environment '.env' 'environments/common.yml', 'environments/windows-compiler.yml',
     'environments/windows.yml'
     $folders = (Join-Path $Libraries 'bin'), (Join-Path $Root '.env/bin'), $env:PATH
     $env:PATH = $folders -join [IO.Path]::PathSeparator

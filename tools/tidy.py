@@ -141,7 +141,7 @@ def precompiled_header(source: Path, command: Command) -> tuple[str, Command] | 
 
 @cache
 def tools_version() -> str:
-    files = [ROOT / ".clang-tidy", ROOT / "environments/common.yml", Path(__file__)]
+    files = [ROOT / ".clang-tidy", *sorted(ROOT.glob("environments/*.yml")), Path(__file__)]
     return digest(run("clang-tidy-22", "--version").stdout, *map(text, files))
 
 
