@@ -20,13 +20,16 @@ constexpr int64_t kBlockFloats = kLanes == 16 ? 72 << 10 : 48 << 10;
 /// A block of c stays in the third-level cache, and has enough rows to repay packing b.
 constexpr int64_t kMostBlockRows = 1584, kLeastBlockRows = 192;
 constexpr int64_t kPieceRows = 16, kSlices = 4, kLinesInARun = kPanel / kLineFloats;
+/// A packed panel is a few strips of [depth, kStrip], one after another. A strip is as wide as a
+/// tile, so the microkernel reads consecutive lines, which fill all sets of the first-level cache.
+constexpr int64_t kStrip = std::max(kTileVectors * kLanes, kLineFloats);
 
 /// Lists what one call of the microkernel does on the side, a cache line in each round. A run is
 /// kPanel numbers.
 struct SideWork {
   std::array<const float*, 64> prefetches;
   int64_t prefetch_runs = 0;
-  /// It copies this many runs, `from_stride` apart, to consecutive rows of a panel.
+  /// It copies this many runs, `from_stride` apart, to consecutive rows of a packed panel.
   int64_t copy_runs = 0, from_stride = 0;
   const float* from = nullptr;
   float* to = nullptr;
@@ -43,12 +46,13 @@ struct PanelProduct {
   const float* a;
   int64_t lda;
   const float* b;
+  int64_t strip_floats;
   float* c;
   int64_t ldc, depth;
   bool accumulate;
 };
 
-/// A packed a is a panel like those of b, with the depth along its rows.
+/// A packed a is a strip like those of b, with the depth along its rows.
 template <int Rows, bool kPackedA>
 void multiply_panel(const PanelProduct& p, const SideWork& side) {
   const int64_t row_stride = kPackedA ? 1 : p.lda;
@@ -60,7 +64,8 @@ void multiply_panel(const PanelProduct& p, const SideWork& side) {
       HWY_UNROLL(4)
       for (int v = 0; v < kTileVectors; ++v) sums[r][v] = zero();
     }
-    const float *a = p.a, *b = p.b + col, *const end = b + p.depth * kPanel;
+    const float *a = p.a, *b = p.b + col / kStrip * p.strip_floats + col % kStrip;
+    const float* const end = b + p.depth * kStrip;
     const auto round = [&]() HWY_ATTR __attribute__((always_inline)) {
       Vec columns[kTileVectors];
       HWY_UNROLL(4)
@@ -72,8 +77,8 @@ void multiply_panel(const PanelProduct& p, const SideWork& side) {
         for (int v = 0; v < kTileVectors; ++v)
           sums[r][v] = hn::MulAdd(factor, columns[v], sums[r][v]);
       }
-      a += kPackedA ? kPanel : 1;
-      b += kPanel;
+      a += kPackedA ? kStrip : 1;
+      b += kStrip;
     };
     const int64_t last = std::min(side.prefetch_runs, next_run + p.depth / kLinesInARun - copies);
     for (; next_run < last; ++next_run) {
@@ -85,10 +90,10 @@ void multiply_panel(const PanelProduct& p, const SideWork& side) {
       }
     }
     const float* from = side.from;
-    for (float* to = side.to; copies > 0; --copies, from += side.from_stride, to += kPanel) {
+    for (float* to = side.to; copies > 0; --copies, from += side.from_stride, to += kStrip) {
       HWY_UNROLL(4)
       for (int64_t i = 0; i < kPanel; i += kLineFloats) {
-        copy(from + i, to + i, kLineFloats);
+        copy(from + i, to + i / kStrip * p.strip_floats + i % kStrip, kLineFloats);
         round();
       }
     }
@@ -116,7 +121,7 @@ class Packer {
   Packer() = default;
   /// The panels' rows are the block's columns if `transposes` is set, and otherwise its rows.
   Packer(const Im2col& matrix, const float* data, Span rows, Span cols, bool transposes, float* to,
-         int64_t panel_floats)
+         int64_t strip_floats)
       : matrix_(&matrix),
         data_(data),
         stride_(matrix.stored() ? matrix.depth() : 0),
@@ -124,7 +129,7 @@ class Packer {
         cols_(cols),
         transposes_(transposes),
         to_(to),
-        panel_floats_(panel_floats),
+        strip_floats_(strip_floats),
         prefetched_{rows.begin, cols.begin},
         copied_(prefetched_) {}
 
@@ -165,13 +170,13 @@ class Packer {
     const float* from = data_ + rows.begin * stride_ + cols.begin;
     if (transposes_) {
       transpose(from, stride_,
-                to_ + down / kPanel * panel_floats_ + across * kPanel + down % kPanel, kPanel,
+                to_ + down / kStrip * strip_floats_ + across * kStrip + down % kStrip, kStrip,
                 rows.size(), cols.size());
       return;
     }
-    float* to = to_ + across / kPanel * panel_floats_ + down * kPanel;
+    float* to = to_ + across / kStrip * strip_floats_ + down * kStrip;
     if (side == nullptr || stride_ == 0 || cols.size() < kPanel) {
-      matrix_->gather(data_, rows, cols, to, kPanel);
+      gather(rows, cols, to);
       return;
     }
     side->copy_runs = rows.size();
@@ -180,13 +185,27 @@ class Packer {
     side->to = to;
   }
 
+  // Finding a row's pixels costs more than copying it twice, so it is done once for all strips.
+  void gather(Span rows, Span cols, float* to) const {
+    if (cols.size() <= kStrip) {
+      matrix_->gather(data_, rows, cols, to, kStrip);
+      return;
+    }
+    alignas(64) float piece[kPieceRows * kPanel + kLanes];
+    matrix_->gather(data_, rows, cols, piece, kPanel);
+    for (int64_t col = 0; col < cols.size(); col += kStrip, to += strip_floats_) {
+      for (int64_t row = 0; row < rows.size(); ++row)
+        copy(piece + row * kPanel + col, to + row * kStrip, kStrip);
+    }
+  }
+
   const Im2col* matrix_ = nullptr;
   const float* data_ = nullptr;
   int64_t stride_ = 0;
   Span rows_, cols_;
   bool transposes_ = false;
   float* to_ = nullptr;
-  int64_t panel_floats_ = 0, steps_ = 0;
+  int64_t strip_floats_ = 0, steps_ = 0;
   Cursor prefetched_, copied_;
 };
 
@@ -240,7 +259,7 @@ class BlockedGemm::Pipeline {
                  transposes ? next_.depth : next_.cols,
                  transposes,
                  plan_.packed_b_[b_side_].own(memory_),
-                 plan_.panel_floats_};
+                 plan_.strip_floats_};
   }
 
   void start_packing_a(const Block& block, int64_t row) {
@@ -252,7 +271,7 @@ class BlockedGemm::Pipeline {
                  {row, std::min(block.rows.end, row + kPanel)},
                  false,
                  plan_.packed_a_[a_side_].own(memory_),
-                 0};
+                 plan_.strip_floats_};
   }
 
   void run_packed_rows(float* a_sums) {
@@ -265,10 +284,13 @@ class BlockedGemm::Pipeline {
       } else {
         start_packing_a(next_, next_.rows.begin);
       }
-      run_rows(rows, a);
-      if (a_sums == nullptr || now_.cols.begin > 0) continue;
-      if (now_.first) clear(a_sums + first, rows.size());
-      add_rows(a, kPanel, now_.depth.size(), a_sums + first, rows.size());
+      for (int64_t row = first; row < rows.end; row += kStrip, a += plan_.strip_floats_) {
+        const Span strip{row, std::min(rows.end, row + kStrip)};
+        run_rows(strip, a);
+        if (a_sums == nullptr || now_.cols.begin > 0) continue;
+        if (now_.first) clear(a_sums + row, strip.size());
+        add_rows(a, kStrip, now_.depth.size(), a_sums + row, strip.size());
+      }
     }
   }
 
@@ -281,9 +303,14 @@ class BlockedGemm::Pipeline {
       const float* own = a + (tile.begin - rows.begin) * (packed ? 1 : lda);
       for (int64_t panel = 0; panel < panels; ++panel) {
         const int64_t col = now_.cols.begin + panel * kPanel, at = tile.begin * ldc + col;
-        const PanelProduct product{own,        lda, b_ + panel * plan_.panel_floats_,
-                                   c_ + at,    ldc, now_.depth.size(),
-                                   !now_.first};
+        const PanelProduct product{.a = own,
+                                   .lda = lda,
+                                   .b = b_ + panel * kPanel / kStrip * plan_.strip_floats_,
+                                   .strip_floats = plan_.strip_floats_,
+                                   .c = c_ + at,
+                                   .ldc = ldc,
+                                   .depth = now_.depth.size(),
+                                   .accumulate = !now_.first};
         Packer& packer = a_packer_.done() ? b_packer_ : a_packer_;
         const bool whole = now_.cols.end - col >= kPanel;
         SideWork side;
@@ -314,15 +341,17 @@ class BlockedGemm::Pipeline {
   }
 
   void multiply_edge(const PanelProduct& p, int64_t rows, int64_t cols) const {
-    gemm({.m = rows,
-          .n = cols,
-          .k = p.depth,
-          .a = plan_.a_.transposed ? StridedMatrix{p.a, 1, kPanel} : StridedMatrix{p.a, p.lda},
-          .b = p.b,
-          .ldb = kPanel,
-          .c = p.c,
-          .ldc = p.ldc,
-          .accumulate = p.accumulate});
+    for (int64_t col = 0; col < cols; col += kStrip) {
+      gemm({.m = rows,
+            .n = std::min(kStrip, cols - col),
+            .k = p.depth,
+            .a = plan_.a_.transposed ? StridedMatrix{p.a, 1, kStrip} : StridedMatrix{p.a, p.lda},
+            .b = p.b + col / kStrip * p.strip_floats,
+            .ldb = kStrip,
+            .c = p.c + col,
+            .ldc = p.ldc,
+            .accumulate = p.accumulate});
+    }
   }
 
   const BlockedGemm& plan_;
@@ -362,12 +391,12 @@ BlockedGemm::BlockedGemm(const Operand& a, const Operand& b, Workspace& workspac
   if (thread_count() > 1 && row_block_ >= kSlices * kPanel && !has_too_few)
     sliced_tasks_ = std::min<int64_t>(task_count(), thread_count());
   whole_tasks_ = task_count() - sliced_tasks_;
-  // A gather may write a vector past a panel's end.
-  panel_floats_ = ceil_div(depth_, parts_ * depth_blocks_) * kPanel + kLineFloats;
+  // A gather may write a vector past a strip's end.
+  strip_floats_ = ceil_div(depth_, parts_ * depth_blocks_) * kStrip + kLineFloats;
   for (ThreadRegion& region : packed_b_)
-    region = workspace.take_per_thread(col_block_ / kPanel * panel_floats_);
+    region = workspace.take_per_thread(col_block_ / kStrip * strip_floats_);
   for (ThreadRegion& region : packed_a_)
-    region = workspace.take_per_thread(a.transposed ? panel_floats_ : 0);
+    region = workspace.take_per_thread(a.transposed ? kPanel / kStrip * strip_floats_ : 0);
   partial_ = workspace.take(rows_ * cols_ + rows_, parts_ - 1);
 }
 

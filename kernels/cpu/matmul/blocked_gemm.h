@@ -35,7 +35,7 @@ class BlockedGemm {
 
   Operand a_, b_;
   int64_t rows_, cols_, depth_;
-  int64_t row_block_ = 0, col_block_ = 0, depth_blocks_ = 0, parts_ = 1, panel_floats_ = 0;
+  int64_t row_block_ = 0, col_block_ = 0, depth_blocks_ = 0, parts_ = 1, strip_floats_ = 0;
   int64_t whole_tasks_ = 0, sliced_tasks_ = 0;
   std::array<ThreadRegion, 2> packed_a_, packed_b_;
   Region partial_;
