@@ -8,6 +8,9 @@ add_library(trainmark_platform STATIC ${sources})
 trainmark_join_sources(trainmark_platform)
 target_link_libraries(trainmark_platform PRIVATE fmt::fmt ${CMAKE_DL_LIBS})
 
+# Another package asks for the flag later. It would then reach us on the second configure alone, and
+# everything would be built again.
+set(THREADS_PREFER_PTHREAD_FLAG ON)
 find_package(Threads REQUIRED)
 target_link_libraries(trainmark_platform PUBLIC Threads::Threads)
 
