@@ -71,7 +71,19 @@ TEST_F(CpuConv, BlockedProducts) {
          {"parts of the depth", {2113, 130}, 129},
          {"patches", {1, 25, 23, 19}, 129, 3, 2}});
   expect_reached("blocked matrix product");
-  expect_reached("blocked patch product", {"conv_filter_grad"});
+  if (cpu_instruction_set() != "avx2")
+    expect_reached("blocked patch product", {"conv_filter_grad"});
+}
+
+TEST_F(CpuConv, PackedProducts) {
+  if (cpu_instruction_set() != "avx2") GTEST_SKIP() << "only AVX2 takes these";
+  check({{"edges on every side", {263, 259}, 271},
+         {"several slabs", {257, 258}, 4231},
+         {"several slabs of rows", {4229, 256}, 256},
+         {"patches", {1, 25, 23, 121}, 129, 3, 2},
+         {"every second pixel", {1, 25, 23, 131}, 129, 1, 2}});
+  expect_reached("packed matrix product");
+  expect_reached("packed patch product", {"conv", "conv_filter_grad"});
 }
 
 TEST_F(CpuConv, PatchProducts) {

@@ -28,7 +28,7 @@ KernelPtr correlate(const Correlation& c) {
   if (!c.flipped && has_thin_output(c.geometry)) return thin_conv(c);
   if (KernelPtr fast = winograd(c)) return fast;
   if (KernelPtr fast = nested_conv(c)) return fast;
-  return suits_im2col(c.geometry) ? im2col_conv(c) : nullptr;
+  return suits_im2col(c.geometry) || suits_packing(c) ? im2col_conv(c) : nullptr;
 }
 
 }  // namespace

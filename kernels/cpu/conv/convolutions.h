@@ -86,6 +86,8 @@ KernelPtr winograd_filter_grad(const WindowGeometry& g);
 KernelPtr nested_conv(const Correlation& c);
 KernelPtr nested_filter_grad(const WindowGeometry& g);
 
+/// Returns whether im2col_conv would take PackedGemm, which beats oneDNN.
+bool suits_packing(const Correlation& c);
 /// These two run a GEMM on the im2col matrix, and take any geometry.
 KernelPtr im2col_conv(const Correlation& c);
 KernelPtr im2col_filter_grad(const WindowGeometry& g);

@@ -8,6 +8,7 @@
 #include "kernels/cpu/matmul/blocked_gemm.h"
 #include "kernels/cpu/matmul/gemm.h"
 #include "kernels/cpu/matmul/microkernel.h"
+#include "kernels/cpu/matmul/packed_gemm.h"
 #include "kernels/cpu/simd/channel_rows.h"
 #include "kernels/cpu/simd/image_rows.h"
 
@@ -20,10 +21,26 @@ std::string product_name(const Im2col& patches) {
 }
 
 /// Smaller weights stay near the core while RowGemm streams the rows past all of them.
-bool has_large_weights(const Correlation& c) {
-  const WindowGeometry& g = c.geometry;
+bool has_large_weights(const WindowGeometry& g) {
   return g.is_matrix_product() && g.window.taps() == 1 && g.out_pixels() >= 96 &&
          g.in_channels >= 768 && g.out_channels >= 512;
+}
+
+GemmOperand filter_operand(const Correlation& c) {
+  const int64_t out = c.geometry.out_channels, depth = Im2col(c.geometry).depth();
+  return {c.flipped ? Im2col(depth, out) : Im2col(out, depth), !c.flipped};
+}
+
+/// Returns the kernel that calls run(product, arguments), with the faster of the two large GEMMs.
+template <class Run>
+KernelPtr large_product(const GemmOperand& a, const GemmOperand& b, Run run) {
+  Workspace workspace;
+  const auto kernel_of = [&](const std::string& method, const auto& product) {
+    return kernel(method + product_name(a.matrix.stored() ? b.matrix : a.matrix), workspace,
+                  [=](const Arguments& arguments) { run(product, arguments); });
+  };
+  return PackedGemm::suits(a, b) ? kernel_of("packed ", PackedGemm(a, b, workspace))
+                                 : kernel_of("blocked ", BlockedGemm(a, b, workspace));
 }
 
 /// Adds up the columns of the filter, which thin_conv's product leaves side by side.
@@ -44,19 +61,23 @@ void fold_columns(const WindowGeometry& g, const float* sums, int64_t stride, fl
 
 }  // namespace
 
+bool suits_packing(const Correlation& c) {
+  // A flipped filter of several taps is no plain matrix.
+  return (!c.flipped || c.geometry.window.taps() == 1) &&
+         PackedGemm::suits({Im2col(c.geometry)}, filter_operand(c));
+}
+
 KernelPtr im2col_conv(const Correlation& c) {
   const Im2col patches(c.geometry);
-  const int64_t out = c.geometry.out_channels, depth = patches.depth();
-  Workspace workspace;
-  if (has_large_weights(c)) {
-    const Im2col filter = c.flipped ? Im2col(depth, out) : Im2col(out, depth);
-    const BlockedGemm product({patches}, {filter, !c.flipped}, workspace);
-    return kernel("blocked " + product_name(patches), workspace, [=](const Arguments& a) {
+  if (has_large_weights(c.geometry) || suits_packing(c)) {
+    return large_product({patches}, filter_operand(c), [=](auto& product, const Arguments& a) {
       product.run(a.in(Correlation::kSource), a.in(Correlation::kFilter),
                   a.out(Correlation::kResult), c.epilogue(a), nullptr, a);
     });
   }
-  const RowGemm product(patches, out, {!c.flipped, c.geometry.window.taps()}, workspace);
+  Workspace workspace;
+  const RowGemm product(patches, c.geometry.out_channels, {!c.flipped, c.geometry.window.taps()},
+                        workspace);
   return kernel(product_name(patches), workspace, [=](const Arguments& a) {
     product.pack(a.in(Correlation::kFilter), a.workspace);
     product.run(a.in(Correlation::kSource), a.in(Correlation::kFilter), a.out(Correlation::kResult),
@@ -66,14 +87,14 @@ KernelPtr im2col_conv(const Correlation& c) {
 
 KernelPtr im2col_filter_grad(const WindowGeometry& g) {
   const Im2col patches(g);
-  Workspace workspace;
   if (std::min({g.out_channels, patches.depth(), patches.rows()}) >= 2 * kPanel) {
-    const BlockedGemm product({Im2col(patches.rows(), g.out_channels), true}, {patches}, workspace);
-    return kernel("blocked " + product_name(patches), workspace, [=](const Arguments& a) {
+    const GemmOperand dy{Im2col(patches.rows(), g.out_channels), true};
+    return large_product(dy, {patches}, [](auto& product, const Arguments& a) {
       product.run(a.in(ConvFilterGrad::kDy), a.in(ConvFilterGrad::kX),
                   a.out(ConvFilterGrad::kDfilter), {}, a.out(ConvFilterGrad::kDbias), a);
     });
   }
+  Workspace workspace;
   const ColumnGemm product(g.out_channels, patches, workspace);
   return kernel(product_name(patches), workspace, [=](const Arguments& a) {
     product.run(a.in(ConvFilterGrad::kDy), a.in(ConvFilterGrad::kX),

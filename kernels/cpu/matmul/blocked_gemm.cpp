@@ -8,7 +8,6 @@
 // tests/support/reference/windows.cpp.
 #include "kernels/cpu/matmul/blocked_gemm.h"
 
-#include "kernels/cpu/matmul/gemm.h"
 #include "kernels/cpu/matmul/microkernel.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -58,25 +57,11 @@ void multiply_panel(const PanelProduct& p, const SideWork& side) {
   const int64_t row_stride = kPackedA ? 1 : p.lda;
   int64_t next_run = 0, copies = side.copy_runs;
   for (int64_t col = 0; col < kPanel; col += kTileVectors * kLanes) {
-    Vec sums[Rows][kTileVectors];
-    HWY_UNROLL(6)
-    for (int r = 0; r < Rows; ++r) {
-      HWY_UNROLL(4)
-      for (int v = 0; v < kTileVectors; ++v) sums[r][v] = zero();
-    }
+    TileSums<Rows> sums;
     const float *a = p.a, *b = p.b + col / kStrip * p.strip_floats + col % kStrip;
     const float* const end = b + p.depth * kStrip;
     const auto round = [&]() HWY_ATTR __attribute__((always_inline)) {
-      Vec columns[kTileVectors];
-      HWY_UNROLL(4)
-      for (int v = 0; v < kTileVectors; ++v) columns[v] = load(b + v * kLanes);
-      HWY_UNROLL(6)
-      for (int r = 0; r < Rows; ++r) {
-        const Vec factor = splat(a[r * row_stride]);
-        HWY_UNROLL(4)
-        for (int v = 0; v < kTileVectors; ++v)
-          sums[r][v] = hn::MulAdd(factor, columns[v], sums[r][v]);
-      }
+      sums.add(a, row_stride, b);
       a += kPackedA ? kStrip : 1;
       b += kStrip;
     };
@@ -99,14 +84,7 @@ void multiply_panel(const PanelProduct& p, const SideWork& side) {
     }
     HWY_UNROLL(2)
     while (b != end) round();
-    HWY_UNROLL(6)
-    for (int r = 0; r < Rows; ++r) {
-      HWY_UNROLL(4)
-      for (int v = 0; v < kTileVectors; ++v) {
-        float* to = p.c + r * p.ldc + col + v * kLanes;
-        store(p.accumulate ? sums[r][v] + load(to) : sums[r][v], to);
-      }
-    }
+    sums.write(p.c + col, p.ldc, p.accumulate);
   }
 }
 
@@ -365,12 +343,8 @@ class BlockedGemm::Pipeline {
   float* c_ = nullptr;
 };
 
-BlockedGemm::BlockedGemm(const Operand& a, const Operand& b, Workspace& workspace)
-    : a_(a),
-      b_(b),
-      rows_(a.transposed ? a.matrix.depth() : a.matrix.rows()),
-      cols_(b.transposed ? b.matrix.rows() : b.matrix.depth()),
-      depth_(b.transposed ? b.matrix.depth() : b.matrix.rows()) {
+BlockedGemm::BlockedGemm(const GemmOperand& a, const GemmOperand& b, Workspace& workspace)
+    : a_(a), b_(b), rows_(a.rows()), cols_(b.cols()), depth_(b.rows()) {
   // A packed a needs room in the cache too, and more columns to repay its packing.
   const int64_t most_depth = a.transposed ? 256 : 384;
   col_block_ = even_block(cols_, kBlockFloats / most_depth / kPanel * kPanel, kPanel);

@@ -1,8 +1,6 @@
 #pragma once
 
-#include "kernels/cpu/conv/im2col.h"
-#include "kernels/cpu/simd/epilogue.h"
-#include "kernels/cpu/simd/kernel.h"
+#include "kernels/cpu/matmul/gemm.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace trainmark::cpu::TRAINMARK_ISA {
@@ -11,15 +9,9 @@ namespace trainmark::cpu::TRAINMARK_ISA {
 /// that are too large for the caches.
 class BlockedGemm {
  public:
-  struct Operand {
-    Im2col matrix;
-    /// The matrix is the operand's transpose. A transposed b, or an a that is not, must be stored.
-    bool transposed = false;
-  };
-
-  /// A product with a transposed a takes no epilogue, since its threads may each sum a part of the
-  /// depth.
-  BlockedGemm(const Operand& a, const Operand& b, Workspace& workspace);
+  /// A transposed b, or an a that is not, must be stored. A product with a transposed a takes no
+  /// epilogue, since its threads may each sum a part of the depth.
+  BlockedGemm(const GemmOperand& a, const GemmOperand& b, Workspace& workspace);
 
   /// If `a_sums` is not null, a must be transposed, and it gets the sum of each of a's rows.
   void run(const float* a, const float* b, float* c, const Epilogue& epilogue, float* a_sums,
@@ -33,7 +25,7 @@ class BlockedGemm {
   void choose_smaller_blocks(int64_t row_unit);
   Block block_at(int64_t index) const;
 
-  Operand a_, b_;
+  GemmOperand a_, b_;
   int64_t rows_, cols_, depth_;
   int64_t row_block_ = 0, col_block_ = 0, depth_blocks_ = 0, parts_ = 1, strip_floats_ = 0;
   int64_t whole_tasks_ = 0, sliced_tasks_ = 0;

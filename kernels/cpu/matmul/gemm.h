@@ -10,6 +10,15 @@
 HWY_BEFORE_NAMESPACE();
 namespace trainmark::cpu::TRAINMARK_ISA {
 
+struct GemmOperand {
+  Im2col matrix;
+  /// The matrix is the operand's transpose.
+  bool transposed = false;
+
+  int64_t rows() const { return transposed ? matrix.depth() : matrix.rows(); }
+  int64_t cols() const { return transposed ? matrix.rows() : matrix.depth(); }
+};
+
 /// Says how the weights of y[rows, cols] = x[rows, depth] * weights are stored.
 struct WeightLayout {
   /// If this is set they are [cols, depth], as a filter is. Otherwise they are

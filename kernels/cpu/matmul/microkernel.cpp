@@ -6,6 +6,10 @@ HWY_BEFORE_NAMESPACE();
 namespace trainmark::cpu::TRAINMARK_ISA {
 namespace {
 
+/// The microkernel prefetches once in each pass of this many rounds. A round of narrow vectors is
+/// short, and prefetching in each would take too many instructions.
+constexpr int64_t kPassRounds = kLanes == 16 ? 1 : 2;
+
 struct Tile {
   const float* a;
   const float* b;
@@ -21,49 +25,27 @@ HWY_INLINE void prefetch(Prefetcher::Cursor& cursor) {
 
 template <int Rows, int Vectors>
 void microkernel(const GemmParams& p, const Tile& tile) {
-  Vec sums[Rows][Vectors];
-  HWY_UNROLL(6)
-  for (int r = 0; r < Rows; ++r) {
-    HWY_UNROLL(4)
-    for (int v = 0; v < Vectors; ++v) {
-      sums[r][v] = zero();
-      hwy::Prefetch(tile.c + r * p.ldc + v * kLanes);
-    }
-  }
+  TileSums<Rows, Vectors> sums;
+  HWY_UNROLL(24)
+  for (int i = 0; i < Rows * Vectors; ++i)
+    hwy::Prefetch(tile.c + i / Vectors * p.ldc + i % Vectors * kLanes);
   const int64_t row_stride = p.a.row_stride, depth_stride = p.a.depth_stride;
   const int64_t ldb = p.ldb;
   const float *run = tile.a, *b = tile.b;
   Prefetcher::Cursor next = tile.next, queued = tile.queued;
   for (int64_t rest = p.k; rest > 0; rest -= p.a.run_length, run += p.a.run_stride) {
     const float* a = run;
-    for (int64_t d = std::min(rest, p.a.run_length); d > 0; --d) {
+    const int64_t rounds = std::min(rest, p.a.run_length);
+    for (int64_t d = rounds % kPassRounds; d > 0; --d, a += depth_stride, b += ldb)
+      sums.add(a, row_stride, b);
+    for (int64_t passes = rounds / kPassRounds; passes > 0; --passes) {
       prefetch(next);
       prefetch(queued);
-      Vec columns[Vectors];
       HWY_UNROLL(4)
-      for (int v = 0; v < Vectors; ++v) columns[v] = load(b + v * kLanes);
-      HWY_UNROLL(6)
-      for (int r = 0; r < Rows; ++r) {
-        const Vec factor = splat(a[r * row_stride]);
-        HWY_UNROLL(4)
-        for (int v = 0; v < Vectors; ++v) sums[r][v] = hn::MulAdd(factor, columns[v], sums[r][v]);
-      }
-      a += depth_stride;
-      b += ldb;
+      for (int i = 0; i < kPassRounds; ++i, a += depth_stride, b += ldb) sums.add(a, row_stride, b);
     }
   }
-  const bool accumulate = p.accumulate;
-  const int64_t ldc = p.ldc, last_lanes = tile.last_lanes;
-  float* c = tile.c;
-  HWY_UNROLL(6)
-  for (int r = 0; r < Rows; ++r) {
-    HWY_UNROLL(4)
-    for (int v = 0; v < Vectors; ++v) {
-      float* to = c + r * ldc + v * kLanes;
-      store(accumulate ? sums[r][v] + load(to) : sums[r][v], to,
-            v + 1 < Vectors ? kLanes : last_lanes);
-    }
-  }
+  sums.write(tile.c, p.ldc, p.accumulate, tile.last_lanes);
 }
 
 using Microkernel = void (*)(const GemmParams&, const Tile&);
@@ -148,28 +130,28 @@ void Prefetcher::add(const float* tensor, int64_t offset, int64_t floats, int64_
   queue_[end_++] = floats == stride ? Rows{tensor + offset, floats * rows, 1, 0}
                                     : Rows{tensor + offset, floats, rows, stride};
   floats_ += floats * rows;
-  const int64_t rounds = ceil_div(multiply_adds_, kTileRows * kTileVectors * kLanes);
-  step_ = std::min(ceil_div(floats_, rounds) + 1, kLineFloats);
+  const int64_t passes = ceil_div(multiply_adds_, kPassRounds * kTileRows * kTileVectors * kLanes);
+  step_ = std::min(ceil_div(floats_, passes) + 1, kLineFloats);
 }
 
-Prefetcher::Cursor Prefetcher::take(int64_t rounds, const float* idle) {
-  if (first_ == end_) return {idle, 0};
+Prefetcher::Cursor Prefetcher::take(int64_t passes, const float* idle) {
+  if (first_ == end_ || passes == 0) return {idle, 0};
   Rows& rows = queue_[first_];
   const float* data = rows.data + taken_;
   const int64_t rest = rows.floats - taken_;
   // The end of a row goes with this call if it can, since the next would be mostly idle.
-  if (rest > std::min(2 * step_, kLineFloats) * rounds) {
-    taken_ += step_ * rounds;
+  if (rest > std::min(2 * step_, kLineFloats) * passes) {
+    taken_ += step_ * passes;
     return {data, step_};
   }
   taken_ = 0;
   rows.data += rows.stride;
   if (--rows.count == 0) ++first_;
-  return {data, ceil_div(rest, rounds)};
+  return {data, ceil_div(rest, passes)};
 }
 
 void gemm(const GemmParams& p) {
-  const int64_t all_vectors = ceil_div(p.n, kLanes);
+  const int64_t all_vectors = ceil_div(p.n, kLanes), passes = p.k / kPassRounds;
   const Prefetcher::Cursor idle{p.b, 0};
   int64_t prefetched = 0;
   for (int64_t vector = 0; vector < all_vectors;) {
@@ -181,8 +163,8 @@ void gemm(const GemmParams& p) {
           p, {p.a.data + row * p.a.row_stride, p.b + col, p.c + row * p.ldc + col,
               p.n - col - (vectors - 1) * kLanes,
               more ? Prefetcher::Cursor{p.next + prefetched, kLineFloats} : idle,
-              p.prefetcher != nullptr ? p.prefetcher->take(p.k, p.b) : idle});
-      prefetched += kLineFloats * p.k;
+              p.prefetcher != nullptr ? p.prefetcher->take(passes, p.b) : idle});
+      prefetched += kLineFloats * passes;
       row += rows;
     }
     vector += vectors;

@@ -19,6 +19,60 @@ inline constexpr int64_t kTileRows = 6;
 /// With 32 registers a tile is four vectors wide, and with 16 it is two.
 inline constexpr int kTileVectors = kRegisters / 8;
 
+/// Returns a * b + sum in the sum's own register. In an unrolled loop GCC would otherwise move the
+/// sums from register to register, and with only sixteen it then spills some.
+HWY_INLINE Vec multiply_add(Vec a, Vec b, Vec sum) {
+#if HWY_TARGET == HWY_AVX2
+  auto raw = sum.raw;
+  asm("vfmadd231ps %2, %1, %0" : "+x"(raw) : "x"(a.raw), "x"(b.raw));
+  return Vec{raw};
+#else
+  return hn::MulAdd(a, b, sum);
+#endif
+}
+
+/// Keeps a tile of C in registers. Every microkernel is a loop around `add`.
+template <int Rows, int Vectors = kTileVectors>
+class TileSums {
+ public:
+  HWY_INLINE TileSums() {
+    HWY_UNROLL(24)
+    for (Vec& sum : sums_) sum = zero();
+  }
+
+  /// Adds the product of a column of A, whose numbers are `a_stride` apart, and a row of B.
+  HWY_INLINE void add(const float* a, int64_t a_stride, const float* b) {
+    Vec columns[Vectors];
+    HWY_UNROLL(4)
+    for (int v = 0; v < Vectors; ++v) columns[v] = load(b + v * kLanes);
+    HWY_UNROLL(6)
+    for (int r = 0; r < Rows; ++r) {
+      const Vec factor = splat(a[r * a_stride]);
+      HWY_UNROLL(4)
+      for (int v = 0; v < Vectors; ++v)
+        sums_[r * Vectors + v] = multiply_add(factor, columns[v], sums_[r * Vectors + v]);
+    }
+  }
+
+  /// Stores the tile, or adds it to C. Of each row's last vector it stores `last_lanes` lanes.
+  HWY_INLINE void write(float* c, int64_t ldc, bool accumulate, int64_t last_lanes = kLanes) {
+    // The loads all come first: one that follows a store by a multiple of 4 KiB waits for it.
+    if (accumulate) {
+      HWY_UNROLL(24)
+      for (int i = 0; i < Rows * Vectors; ++i)
+        sums_[i] += load(c + i / Vectors * ldc + i % Vectors * kLanes);
+    }
+    HWY_UNROLL(24)
+    for (int i = 0; i < Rows * Vectors; ++i) {
+      store(sums_[i], c + i / Vectors * ldc + i % Vectors * kLanes,
+            i % Vectors + 1 < Vectors ? kLanes : last_lanes);
+    }
+  }
+
+ private:
+  Vec sums_[Rows * Vectors];
+};
+
 inline int64_t panel_count(int64_t cols) { return ceil_div(cols, kPanel); }
 
 /// Returns the columns of a run of panels, in a matrix that has `cols` columns.
@@ -49,11 +103,11 @@ struct StridedMatrix {
 };
 
 /// Queues memory that will be wanted soon. The microkernel prefetches up to a line of it in each
-/// round of its inner loop, where the wait costs nothing. These are only hints, so whatever finds
+/// pass of its inner loop, where the wait costs nothing. These are only hints, so whatever finds
 /// no room or no time is left out.
 class Prefetcher {
  public:
-  /// Says where one call of the microkernel starts to prefetch, and how far it moves each round.
+  /// Says where one call of the microkernel starts to prefetch, and how far it moves each pass.
   struct Cursor {
     const float* data;
     int64_t step;
@@ -66,8 +120,8 @@ class Prefetcher {
   /// be null.
   void add(const float* tensor, int64_t offset, int64_t floats, int64_t rows = 1,
            int64_t stride = 0);
-  /// Returns the cursor for the next `rounds` rounds. If nothing is left, it stays on `idle`.
-  Cursor take(int64_t rounds, const float* idle);
+  /// Returns the cursor for the next `passes` passes. If nothing is left, it stays on `idle`.
+  Cursor take(int64_t passes, const float* idle);
 
  private:
   struct Rows {

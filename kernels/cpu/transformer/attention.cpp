@@ -58,21 +58,42 @@ void transpose_queries(const float* rows, int64_t queries, float* columns) {
   transpose(rows, kD, columns, kQueries, queries, kD);
 }
 
-/// Computes c[m, n] = a[m, k] b[k, n], or adds it to c. All rows are D apart.
-void multiply(int64_t m, int64_t n, int64_t k, StridedMatrix a, const float* b, float* c,
+template <int Rows, bool kTransposed>
+HWY_NOINLINE void multiply_rows(int64_t n, int64_t k, const float* a, const float* b, float* c,
+                                bool accumulate) {
+  for (int64_t col = 0; col < n; col += kTileVectors * kLanes) {
+    TileSums<Rows> sums;
+    HWY_UNROLL(4)
+    for (int64_t d = 0; d < k; ++d)
+      sums.add(a + d * (kTransposed ? kD : 1), kTransposed ? 1 : kD, b + d * kD + col);
+    sums.write(c + col, kD, accumulate);
+  }
+}
+
+/// Computes c[m, n] = a[m, k] b[k, n], or adds it to c. All rows are D apart, and all are in the
+/// cache, so this is faster than `gemm`. If `kTransposed` is set, a is stored as [k, m].
+template <bool kTransposed = false>
+void multiply(int64_t m, int64_t n, int64_t k, const float* a, const float* b, float* c,
               bool accumulate) {
+  constexpr std::array kKernels{&multiply_rows<1, kTransposed>, &multiply_rows<2, kTransposed>,
+                                &multiply_rows<3, kTransposed>, &multiply_rows<4, kTransposed>,
+                                &multiply_rows<5, kTransposed>, &multiply_rows<6, kTransposed>};
+  const int64_t whole = n / (kTileVectors * kLanes) * (kTileVectors * kLanes);
+  for (int64_t row = 0; row < m;) {
+    const int64_t rows = next_part(m - row, kTileRows);
+    kKernels[rows - 1](whole, k, a + row * (kTransposed ? 1 : kD), b, c + row * kD, accumulate);
+    row += rows;
+  }
   gemm({.m = m,
-        .n = n,
+        .n = n - whole,
         .k = k,
-        .a = a,
-        .b = b,
+        .a = kTransposed ? StridedMatrix{a, 1, kD} : StridedMatrix{a, kD, 1},
+        .b = b + whole,
         .ldb = kD,
-        .c = c,
+        .c = c + whole,
         .ldc = kD,
         .accumulate = accumulate});
 }
-StridedMatrix as_stored(const float* matrix) { return {matrix, kD, 1}; }
-StridedMatrix transposed(const float* matrix) { return {matrix, 1, kD}; }
 
 /// Describes one tile of the scores.
 struct Tile {
@@ -190,8 +211,7 @@ class Forward final : public WorkspaceKernel {
     clear(y, kD * kQueries);
     for_each_tile(g_, queries, [&](const Tile& tile) {
       const int64_t first = tile.keys.begin * kD, keys = tile.keys.size();
-      multiply(keys, tile.columns(), kD, as_stored(packed_.keys.own(a) + first), query, scores,
-               false);
+      multiply(keys, tile.columns(), kD, packed_.keys.own(a) + first, query, scores, false);
       for (int64_t column = 0; column < tile.columns(); column += kLanes) {
         if (tile.is_masked()) {
           exponentiate<true>(tile, column, scores, largest, total, y);
@@ -199,8 +219,7 @@ class Forward final : public WorkspaceKernel {
           exponentiate<false>(tile, column, scores, largest, total, y);
         }
       }
-      multiply(kD, tile.columns(), keys, transposed(packed_.values.own(a) + first), scores, y,
-               true);
+      multiply<true>(kD, tile.columns(), keys, packed_.values.own(a) + first, scores, y, true);
     });
     transpose(y, kQueries, rows, kD, kD, queries.size());
     const auto to =
@@ -285,12 +304,12 @@ class Backward final : public WorkspaceKernel {
     for_each_tile(g_, queries, [&](const Tile& tile) {
       const int64_t first = tile.keys.begin * kD, keys = tile.keys.size(), columns = tile.columns();
       const float* key = packed_.keys.own(a) + first;
-      multiply(keys, columns, kD, as_stored(key), query, weights, false);
-      multiply(keys, columns, kD, as_stored(packed_.values.own(a) + first), dy, dscores, false);
+      multiply(keys, columns, kD, key, query, weights, false);
+      multiply(keys, columns, kD, packed_.values.own(a) + first, dy, dscores, false);
       differentiate_softmax(tile, stats, overlap, weights, dscores);
-      multiply(keys, kD, count, as_stored(weights), dy_rows, share + g_.steps * kD + first, true);
-      multiply(keys, kD, count, as_stored(dscores), query_rows, share + first, true);
-      multiply(kD, columns, keys, transposed(key), dscores, dquery, tile.keys.begin > 0);
+      multiply(keys, kD, count, weights, dy_rows, share + g_.steps * kD + first, true);
+      multiply(keys, kD, count, dscores, query_rows, share + first, true);
+      multiply<true>(kD, columns, keys, key, dscores, dquery, tile.keys.begin > 0);
     });
     transpose(dquery, kQueries, query_rows, kD, kD, count);
     const auto to = band(a.out(g_.query.slot), g_, g_.query, head.sample, head.query);

@@ -1,0 +1,236 @@
+// All threads pack a slab of each operand into the order in which the microkernel reads it, and
+// then multiply the slabs. A panel of b stays in the second-level cache while strips of a stream
+// past it. The microkernel has no work on the side, for which AVX2's sixteen registers leave no
+// room.
+//
+// The plain versions are reference::compute for Conv and its gradients, in
+// tests/support/reference/windows.cpp.
+#include "kernels/cpu/matmul/packed_gemm.h"
+
+#include "kernels/cpu/matmul/microkernel.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace trainmark::cpu::TRAINMARK_ISA {
+namespace {
+
+constexpr int64_t kTileCols = kTileVectors * kLanes;
+/// A panel of b takes half of a second-level cache of 512 KiB, and a slab about 16 MiB.
+constexpr int64_t kSlabDepth = 1024, kSlabSide = 4224;
+constexpr int64_t kMostTaskRows = 576, kLeastTaskRows = 96;
+
+/// Reads up to kRows by kSlabDepth numbers of a matrix: in place if it is stored, else gathered.
+template <int64_t kRows>
+class Piece {
+ public:
+  Piece(const Im2col& matrix, const float* tensor) : matrix_(matrix), tensor_(tensor) {}
+
+  int64_t pitch() const { return matrix_.stored() ? matrix_.depth() : kPitch; }
+  const float* read(Span rows, Span cols) {
+    if (matrix_.stored()) return tensor_ + rows.begin * pitch() + cols.begin;
+    matrix_.gather(tensor_, rows, cols, gathered_, kPitch);
+    return gathered_;
+  }
+
+ private:
+  static constexpr int64_t kPitch = kSlabDepth + kLineFloats;
+  const Im2col& matrix_;
+  const float* tensor_;
+  alignas(64) float gathered_[kRows * kPitch];
+};
+
+/// Holds a slab of an operand. Its side, which is a's rows or b's columns, is cut into strips of
+/// [depth, kWidth].
+template <int64_t kWidth>
+struct Strips {
+  float* data;
+  Span side, depth;
+
+  /// The gap between strips spreads them over the cache's sets, and takes what a store spills.
+  int64_t stride() const { return round_up(depth.size() * kWidth, kLineFloats) + kLineFloats; }
+  int64_t count() const { return ceil_div(side.size(), kWidth); }
+  int64_t floats() const { return count() * stride(); }
+  float* at(int64_t strip) const { return data + strip * stride(); }
+  /// Returns the part of the operand's side that a run of strips holds.
+  Span side_of(Span strips) const {
+    return {side.begin + strips.begin * kWidth,
+            std::min(side.end, side.begin + strips.end * kWidth)};
+  }
+
+  /// Packs a matrix of [side, depth].
+  void pack_transposed(const Im2col& matrix, const float* tensor) const {
+    // A narrow strip is transposed as a whole vector, whose last lanes the next store overwrites.
+    constexpr int64_t kRead = std::max(kWidth, kLanes);
+    parallel_spans(count(), kWidth * depth.size(), [&](Span strips) {
+      Piece<kRead> piece(matrix, tensor);
+      for (int64_t strip = strips.begin; strip < strips.end; ++strip) {
+        const Span rows = side_of({strip, strip + 1});
+        const bool is_whole = rows.begin + kRead <= side.end && depth.size() % 4 == 0;
+        transpose(piece.read(rows, depth), piece.pitch(), at(strip), kWidth,
+                  is_whole ? kRead : rows.size(), depth.size());
+      }
+    });
+  }
+
+  /// Packs a matrix of [depth, side].
+  void pack(const Im2col& matrix, const float* tensor) const {
+    constexpr int64_t kStreams = 8, kPieceStrips = kSlabDepth / kWidth;
+    parallel_spans(ceil_div(depth.size(), kStreams), kStreams * side.size(), [&](Span groups) {
+      Piece<kStreams> piece(matrix, tensor);
+      for (int64_t group = groups.begin; group < groups.end; ++group) {
+        const Span rows = block(depth.size(), kStreams, group);
+        for (int64_t index = 0; index * kPieceStrips < count(); ++index) {
+          const Span strips = block(count(), kPieceStrips, index);
+          copy_rows(piece.read({depth.begin + rows.begin, depth.begin + rows.end}, side_of(strips)),
+                    piece.pitch(), rows, strips);
+        }
+      }
+    });
+  }
+
+  void copy_rows(const float* from, int64_t pitch, Span rows, Span strips) const {
+    const int64_t step = stride();
+    float* to = at(strips.begin) + rows.begin * kWidth;
+    for (int64_t rest = strips.size(); rest > 0; --rest, from += kWidth, to += step) {
+      for (int64_t i = 0; i < rows.size() * kWidth; i += kLineFloats)
+        hwy::Prefetch(to + 2 * step + i);
+      for (int64_t row = 0; row < rows.size(); ++row)
+        std::memcpy(to + row * kWidth, from + row * pitch, kWidth * sizeof(float));
+    }
+  }
+};
+
+using RowStrips = Strips<kTileRows>;
+using ColumnStrips = Strips<kTileCols>;
+
+/// Multiplies a strip of a by whole strips of b, which are `b_stride` apart. Meanwhile it
+/// prefetches the next strip of a, and the next tile of c.
+HWY_NOINLINE void multiply_strips(const GemmParams& p, int64_t b_stride) {
+  constexpr int64_t kUnrolled = 4;
+  const int64_t ldc = p.ldc, passes = p.k / kUnrolled;
+  const int64_t pause = std::min<int64_t>(2, passes / (2 * kTileRows));
+  const int64_t step = ceil_div(kUnrolled * kTileRows * kTileCols, p.n);
+  const float* next = p.next;
+  for (int64_t col = 0; col < p.n; col += kTileCols) {
+    TileSums<kTileRows> sums;
+    const float *a = p.a.data, *b = p.b + col / kTileCols * b_stride;
+    const auto run_passes = [&](int64_t count) HWY_ATTR __attribute__((always_inline)) {
+      for (; count > 0; --count, next += step) {
+        prefetch_to_l2(next);
+        HWY_UNROLL(4)
+        for (int i = 0; i < kUnrolled; ++i, a += kTileRows, b += kTileCols) sums.add(a, 1, b);
+      }
+    };
+    for (int64_t rest = p.k % kUnrolled; rest > 0; --rest, a += kTileRows, b += kTileCols)
+      sums.add(a, 1, b);
+    float* c = p.c + col;
+    const float* next_c = col + kTileCols < p.n ? c + kTileCols : p.c + kTileRows * ldc;
+    for (int r = 0; r < kTileRows; ++r) {
+      prefetch_to_l2(next_c + r * ldc + kTileCols - 1);
+      run_passes(pause);
+    }
+    run_passes(passes - 2 * kTileRows * pause);
+    for (int r = 0; r < kTileRows; ++r) {
+      hwy::Prefetch(c + r * ldc + kTileCols - 1);
+      run_passes(pause);
+    }
+    sums.write(c, ldc, p.accumulate);
+  }
+}
+
+/// Multiplies two packed slabs.
+struct SlabProduct {
+  RowStrips a;
+  ColumnStrips b;
+  float* c;
+  int64_t ldc;
+  /// It is empty unless these slabs end the sum.
+  Epilogue epilogue;
+  float* a_sums;
+
+  void run() const {
+    constexpr int64_t kPanelStrips = kPanel / kTileCols;
+    const int64_t rows = a.side.size(), panels = panel_count(b.side.size());
+    const int64_t row_blocks =
+        std::max(ceil_div(rows, kMostTaskRows),
+                 std::min(ceil_div(24 * least_tasks(), panels), rows / kLeastTaskRows));
+    parallel_for(row_blocks * panels, [&](int64_t task) {
+      const Span strips = share(a.count(), row_blocks, task / panels);
+      for (int64_t strip = strips.begin; strip < strips.end; ++strip)
+        run_strip(strip, block(b.count(), kPanelStrips, task % panels));
+    });
+  }
+
+  void run_strip(int64_t strip, Span b_strips) const {
+    const Span rows = a.side_of({strip, strip + 1}), cols = b.side_of(b_strips);
+    const int64_t whole = rows.size() == kTileRows ? cols.size() / kTileCols : 0;
+    GemmParams p{.m = rows.size(),
+                 .n = whole * kTileCols,
+                 .k = a.depth.size(),
+                 .a = {a.at(strip), 1, kTileRows},
+                 .b = b.at(b_strips.begin),
+                 .ldb = kTileCols,
+                 .c = c + rows.begin * ldc + cols.begin,
+                 .ldc = ldc,
+                 .accumulate = a.depth.begin > 0,
+                 .next = a.at(strip + 1)};
+    for (const float* tensor : {epilogue.residual, epilogue.activated}) {
+      for (int64_t row = rows.begin; tensor != nullptr && row < rows.end; ++row) {
+        for (int64_t col = cols.begin; col < cols.end; col += kLineFloats)
+          prefetch_to_l2(tensor + row * ldc + col);
+      }
+    }
+    if (whole > 0) multiply_strips(p, b.stride());
+    for (int64_t edge = b_strips.begin + whole; edge < b_strips.end; ++edge) {
+      const Span own = b.side_of({edge, edge + 1});
+      p.n = own.size();
+      p.b = b.at(edge);
+      p.c = c + rows.begin * ldc + own.begin;
+      gemm(p);
+    }
+    if (!epilogue.empty()) apply_epilogue(epilogue, c, c, ldc, rows, cols);
+    if (a_sums == nullptr || cols.begin > 0) return;
+    if (!p.accumulate) clear(a_sums + rows.begin, rows.size());
+    add_rows(p.a.data, kTileRows, p.k, a_sums + rows.begin, rows.size());
+  }
+};
+
+}  // namespace
+
+// Beside AVX-512 the arithmetic is twice as fast, so packing must overlap it.
+bool PackedGemm::suits(const GemmOperand& a, const GemmOperand& b) {
+  // Patches must be copied in any case, so they repay their packing sooner.
+  const int64_t least_side = a.matrix.stored() && b.matrix.stored() ? 256 : 128;
+  return HWY_TARGET == HWY_AVX2 && std::min({a.rows(), a.cols(), b.cols()}) >= least_side;
+}
+
+PackedGemm::PackedGemm(const GemmOperand& a, const GemmOperand& b, Workspace& workspace)
+    : a_(a),
+      b_(b),
+      slab_rows_(even_block(a.rows(), kSlabSide, kTileRows)),
+      slab_cols_(even_block(b.cols(), kSlabSide, kPanel)),
+      slab_depth_(even_block(a.cols(), kSlabDepth, kLineFloats)),
+      packed_a_(workspace.take(RowStrips{nullptr, {0, slab_rows_}, {0, slab_depth_}}.floats())),
+      packed_b_(workspace.take(ColumnStrips{nullptr, {0, slab_cols_}, {0, slab_depth_}}.floats())) {
+}
+
+void PackedGemm::run(const float* a, const float* b, float* c, const Epilogue& epilogue,
+                     float* a_sums, const Arguments& memory) const {
+  const int64_t rows = a_.rows(), cols = b_.cols(), depth = a_.cols();
+  for (int64_t k = 0; k * slab_depth_ < depth; ++k) {
+    const Span part = block(depth, slab_depth_, k);
+    for (int64_t i = 0; i * slab_rows_ < rows; ++i) {
+      const RowStrips left{packed_a_.in(memory.workspace), block(rows, slab_rows_, i), part};
+      a_.transposed ? left.pack(a_.matrix, a) : left.pack_transposed(a_.matrix, a);
+      for (int64_t j = 0; j * slab_cols_ < cols; ++j) {
+        const ColumnStrips right{packed_b_.in(memory.workspace), block(cols, slab_cols_, j), part};
+        const bool is_packed = i > 0 && slab_cols_ >= cols;
+        if (!is_packed)
+          b_.transposed ? right.pack_transposed(b_.matrix, b) : right.pack(b_.matrix, b);
+        SlabProduct{left, right, c, cols, part.end == depth ? epilogue : Epilogue(), a_sums}.run();
+      }
+    }
+  }
+}
+
+}  // namespace trainmark::cpu::TRAINMARK_ISA
+HWY_AFTER_NAMESPACE();
