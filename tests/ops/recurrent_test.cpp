@@ -57,7 +57,7 @@ TEST_F(RecurrentOps, DiagonalLstm) {
   // Rows that are no multiple of four make the quarters cut through a row.
   const Case cases[] = {{{2, 8, 8, 16}, 16}, {{1, 5, 7, 16}, 16}, {{3, 7, 2, 16}, 16},
                         {{1, 1, 6, 16}, 16}, {{1, 6, 1, 16}, 16}, {{1, 18, 5, 16}, 16},
-                        {{2, 3, 4, 3}, 5},   {{1, 4, 3, 19}, 8}};
+                        {{2, 3, 4, 3}, 5},   {{1, 4, 3, 19}, 8},  {{2, 20, 3, 3}, 5}};
   for (const Case& c : cases) {
     for (const bool reverse : {false, true}) {
       for (const Role role : kWeightRoles) {

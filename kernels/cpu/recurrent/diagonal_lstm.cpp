@@ -3,9 +3,10 @@
 //   sums[r] = x[r, t - r] * input_weight[C,4H] + (h[r], h[r + 1]) * recurrent_weight[2H,4H] +
 //   biases i, g, f, o = the quarters of sigmoid(sums), read flat c = f * c + i * g, h = o * tanh(c)
 //
-// A thread takes one sample through all its steps, within its own cache. Where that leaves most
-// threads idle, the gradients that no later step needs are taken afterwards, by all of them. The
-// plain versions are reference::compute, in tests/support/reference/diagonal_lstm.cpp.
+// A thread takes one sample through all its steps, within its own cache. Where that would leave
+// most threads idle, several share each step of a sample, and the gradients that no later step
+// needs are taken afterwards. The plain versions are reference::compute, in
+// tests/support/reference/diagonal_lstm.cpp.
 #include "kernels/cpu/matmul/microkernel.h"
 #include "kernels/cpu/simd/kernel.h"
 
@@ -13,7 +14,10 @@ HWY_BEFORE_NAMESPACE();
 namespace trainmark::cpu::TRAINMARK_ISA {
 namespace {
 
-/// Holds one sample's sizes. A saved step is its gates, then its c, then its h.
+/// A saved step is its four gates, then its c, then its h. Each step prefetches the next one's.
+constexpr int64_t kSavedParts = 6;
+
+/// Holds one sample's sizes.
 struct Diagonals {
   int64_t rows, cols, channels, units;
   bool reverse;
@@ -24,11 +28,15 @@ struct Diagonals {
   int64_t steps() const { return rows + cols - 1; }
   int64_t gates() const { return 4 * units; }
   int64_t cells() const { return rows * units; }
-  int64_t saved_step() const { return 6 * cells(); }
+  int64_t saved_step() const { return kSavedParts * cells(); }
   /// Returns the rows whose pixel of step t lies in the image.
   Span inside(int64_t t) const {
     return {std::max<int64_t>(t - cols + 1, 0), std::min(t + 1, rows)};
   }
+  Span inside(int64_t t, Span among) const {
+    return {std::max(inside(t).begin, among.begin), std::min(inside(t).end, among.end)};
+  }
+  Span cells_of(Span some_rows) const { return {some_rows.begin * units, some_rows.end * units}; }
   int64_t pixel(int64_t t, int64_t row) const {
     return row * cols + (reverse ? cols - 1 - (t - row) : t - row);
   }
@@ -37,34 +45,84 @@ struct Diagonals {
   bool reaches_output(int64_t row) const { return !reverse || row + 1 < rows; }
 };
 
-/// Turns the sums in `step` into all that a step saves. `c_before` is null at the first step.
-void cell_forward(float* step, const float* c_before, int64_t cells) {
-  for (int64_t j = 0; j < 4 * cells; j += kLanes)
-    store(sigmoid(load(step + j)), step + j, 4 * cells - j);
-  for (int64_t j = 0; j < cells; j += kLanes) {
-    const float* gate = step + j;
+/// Divides the samples' steps among the threads.
+class StepSplit {
+ public:
+  /// Four rows of cells take their gates from one row in each quarter of the sums.
+  StepSplit(const Diagonals& d, int64_t batch)
+      : rows_(d.rows),
+        steps_(d.steps()),
+        batch_(batch),
+        parts_(d.rows % 4 == 0 && thread_count() >= kLeastParts * batch
+                   ? std::min(thread_count() / batch, d.rows / 4)
+                   : 1) {}
+
+  /// Calls visit(sample, step, rows of cells). A step starts when the sample's last one has ended.
+  template <class Visit>
+  void run(const Visit& visit) const {
+    if (parts_ == 1) {
+      parallel_for(batch_, [&](int64_t n) {
+        for (int64_t step = 0; step < steps_; ++step) visit(n, step, Span{0, rows_});
+      });
+      return;
+    }
+    for (int64_t step = 0; step < steps_; ++step) {
+      parallel_for(batch_ * parts_, [&](int64_t task) {
+        const Span fours = share(rows_ / 4, parts_, task % parts_);
+        visit(task / parts_, step, Span{4 * fours.begin, 4 * fours.end});
+      });
+    }
+  }
+
+ private:
+  /// Fewer would not repay a parallel loop for each step.
+  static constexpr int64_t kLeastParts = 3;
+  int64_t rows_, steps_, batch_, parts_;
+};
+
+/// Turns the sums [4, own cells] into all that a step saves of those cells, out of `cells`.
+/// `c_before` is null at the first step.
+void cell_forward(const float* sums, Span own, const float* c_before, float* step, int64_t cells) {
+  const int64_t count = own.size();
+  float* const first = step + own.begin;
+  for (int64_t quarter = 0; quarter < 4; ++quarter) {
+    for (int64_t j = 0; j < count; j += kLanes) {
+      float* gate = first + quarter * cells + j;
+      prefetch_to_l2(gate + kSavedParts * cells);
+      store(sigmoid(load(sums + quarter * count + j)), gate, count - j);
+    }
+  }
+  for (int64_t j = 0; j < count; j += kLanes) {
+    float* gate = first + j;
+    for (const int64_t part : {4, 5}) prefetch_to_l2(gate + (kSavedParts + part) * cells);
     Vec c = load(gate) * load(gate + cells);
-    if (c_before != nullptr) c = hn::MulAdd(load(gate + 2 * cells), load(c_before + j), c);
-    store(c, step + 4 * cells + j, cells - j);
-    store(load(gate + 3 * cells) * tanh(c), step + 5 * cells + j, cells - j);
+    if (c_before != nullptr)
+      c = hn::MulAdd(load(gate + 2 * cells), load(c_before + own.begin + j), c);
+    store(c, gate + 4 * cells, count - j);
+    store(load(gate + 3 * cells) * tanh(c), gate + 5 * cells, count - j);
   }
 }
 
-void cell_backward(const float* step, const float* c_before, const float* dh, float* dc,
+/// `dh` holds only these cells.
+void cell_backward(const float* step, Span own, const float* c_before, const float* dh, float* dc,
                    float* dgates, int64_t cells) {
   const Vec one = splat(1);
-  for (int64_t j = 0; j < cells; j += kLanes) {
+  for (int64_t j = own.begin; j < own.end; j += kLanes) {
     const float* gate = step + j;
+    const int64_t rest = own.end - j;
+    HWY_UNROLL(4)
+    for (int64_t part = 0; part < 4; ++part) prefetch_to_l2(gate + (part - kSavedParts) * cells);
+    prefetch_to_l2(gate + (4 - 2 * kSavedParts) * cells);
     const Vec i = load(gate), g = load(gate + cells), f = load(gate + 2 * cells),
               o = load(gate + 3 * cells);
-    const Vec tanh_c = tanh(load(gate + 4 * cells)), from_h = load(dh + j) * o;
+    const Vec tanh_c = tanh(load(gate + 4 * cells)), from_h = load(dh + j - own.begin) * o;
     const Vec total = hn::MulAdd(from_h, one - tanh_c * tanh_c, load(dc + j));
     const Vec before = c_before != nullptr ? load(c_before + j) : zero();
-    store(total * f, dc + j, cells - j);
-    store(total * g * i * (one - i), dgates + j, cells - j);
-    store(total * i * g * (one - g), dgates + cells + j, cells - j);
-    store(total * before * f * (one - f), dgates + 2 * cells + j, cells - j);
-    store(from_h * tanh_c * (one - o), dgates + 3 * cells + j, cells - j);
+    store(total * f, dc + j, rest);
+    store(total * g * i * (one - i), dgates + j, rest);
+    store(total * i * g * (one - g), dgates + cells + j, rest);
+    store(total * before * f * (one - f), dgates + 2 * cells + j, rest);
+    store(from_h * tanh_c * (one - o), dgates + 3 * cells + j, rest);
   }
 }
 
@@ -74,66 +132,83 @@ class DiagonalForward final : public WorkspaceKernel {
       : WorkspaceKernel("own"),
         d_(spec.inputs[DiagonalLstm::kX].shape, spec.outputs[DiagonalLstm::kY].shape[3],
            op.reverse),
-        batch_(spec.inputs[DiagonalLstm::kX].shape[0]),
-        bias_(workspace_.take(d_.gates())),
-        h_(workspace_.take_per_thread(d_.cells() + d_.units)),
-        unsaved_(workspace_.take_per_thread(2 * d_.saved_step())) {}
+        split_(d_, spec.inputs[DiagonalLstm::kX].shape[0]),
+        depth_(d_.channels + 2 * d_.units + 1),
+        weights_(workspace_.take(depth_ * d_.gates())),
+        unsaved_(workspace_.take(2 * d_.saved_step(), spec.inputs[DiagonalLstm::kX].shape[0])),
+        inputs_(workspace_.take_per_thread(d_.rows * depth_)),
+        sums_(workspace_.take_per_thread(4 * d_.cells())) {}
 
+  // The two weights and the biases are stacked, so that a step is one product.
   void run(const Arguments& a) override {
-    copy(a.in(DiagonalLstm::kInputBias), bias_.in(a.workspace), d_.gates());
-    add_scaled(a.in(DiagonalLstm::kRecurrentBias), 1, bias_.in(a.workspace), d_.gates());
-    parallel_for(batch_, [&](int64_t n) { run_sample(a, n); });
+    const int64_t gates = d_.gates();
+    float *weights = weights_.in(a.workspace), *bias = weights + (depth_ - 1) * gates;
+    copy(a.in(DiagonalLstm::kInputWeight), weights, d_.channels * gates);
+    copy(a.in(DiagonalLstm::kRecurrentWeight), weights + d_.channels * gates, 2 * d_.units * gates);
+    copy(a.in(DiagonalLstm::kInputBias), bias, gates);
+    add_scaled(a.in(DiagonalLstm::kRecurrentBias), 1, bias, gates);
+    split_.run([&](int64_t n, int64_t t, Span rows) { run_step(a, n, t, rows); });
   }
 
  private:
-  void run_sample(const Arguments& a, int64_t n) const {
+  float* saved_step(const Arguments& a, int64_t n, int64_t t) const {
+    float* saved = a.out(DiagonalLstm::kSaved);
+    return saved != nullptr ? saved + (n * d_.steps() + t) * d_.saved_step()
+                            : unsaved_.in(a.workspace, n) + t % 2 * d_.saved_step();
+  }
+
+  /// Lines up (x, h[r], h[r + 1], 1) for each row of the sums that these rows of cells need.
+  void gather_inputs(const Arguments& a, int64_t n, int64_t t, Span rows) const {
     const Diagonals d = d_;
+    const Span inside = d.inside(t);
     const float* x = a.in(DiagonalLstm::kX) + n * d.rows * d.cols * d.channels;
-    float* y = a.out(DiagonalLstm::kY) + n * d.rows * d.cols * d.units;
-    // A row of zeros follows, and each row's h with the next one's is 2 * units adjacent numbers.
-    float* h = h_.own(a);
-    clear(h, d.cells() + d.units);
-    const float* c_before = nullptr;
-    for (int64_t t = 0; t < d.steps(); ++t) {
-      const bool saving = a.out(DiagonalLstm::kSaved) != nullptr;
-      float* step = saving ? a.out(DiagonalLstm::kSaved) + (n * d.steps() + t) * d.saved_step()
-                           : unsaved_.own(a) + t % 2 * d.saved_step();
-      for (int64_t r = 0; r < d.rows; ++r)
-        copy(bias_.in(a.workspace), step + r * d.gates(), d.gates());
-      const Span inside = d.inside(t);
-      gemm({.m = inside.size(),
-            .n = d.gates(),
-            .k = d.channels,
-            .a = {x + d.pixel(t, inside.begin) * d.channels, d.pixel_stride() * d.channels},
-            .b = a.in(DiagonalLstm::kInputWeight),
-            .ldb = d.gates(),
-            .c = step + inside.begin * d.gates(),
-            .ldc = d.gates(),
-            .accumulate = true});
-      gemm({.m = d.rows,
-            .n = d.gates(),
-            .k = 2 * d.units,
-            .a = {h, d.units},
-            .b = a.in(DiagonalLstm::kRecurrentWeight),
-            .ldb = d.gates(),
-            .c = step,
-            .ldc = d.gates(),
-            .accumulate = true,
-            .next = step + d.saved_step(),
-            .next_floats = saving ? d.saved_step() : 0});
-      cell_forward(step, c_before, d.cells());
-      c_before = step + 4 * d.cells();
-      copy(step + 5 * d.cells(), h, d.cells());
-      for (int64_t r = inside.begin; r < inside.end; ++r)
-        copy(h + r * d.units, y + d.pixel(t, r) * d.units, d.units);
+    const float* h = t > 0 ? saved_step(a, n, t - 1) + 5 * d.cells() : nullptr;
+    float* to = inputs_.own(a);
+    for (int64_t quarter = 0; quarter < 4; ++quarter) {
+      const int64_t end = (quarter * d.rows + rows.end) / 4;
+      for (int64_t r = (quarter * d.rows + rows.begin) / 4; r < end; ++r, to += depth_) {
+        if (r >= inside.begin && r < inside.end) {
+          copy(x + d.pixel(t, r) * d.channels, to, d.channels);
+        } else {
+          clear(to, d.channels);
+        }
+        const int64_t known = h == nullptr ? 0 : std::min<int64_t>(2, d.rows - r) * d.units;
+        if (h != nullptr) copy(h + r * d.units, to + d.channels, known);
+        clear(to + d.channels + known, 2 * d.units - known);
+        to[depth_ - 1] = 1;
+      }
     }
-    if (d.reverse) clear(y + (d.rows - 1) * d.cols * d.units, d.cols * d.units);
+  }
+
+  void run_step(const Arguments& a, int64_t n, int64_t t, Span rows) const {
+    const Diagonals d = d_;
+    float *step = saved_step(a, n, t), *sums = sums_.own(a);
+    gather_inputs(a, n, t, rows);
+    const Span cells = d.cells_of(rows);
+    gemm({.m = rows.size(),
+          .n = d.gates(),
+          .k = depth_,
+          .a = {inputs_.own(a), depth_},
+          .b = weights_.in(a.workspace),
+          .ldb = d.gates(),
+          .c = sums,
+          .ldc = d.gates()});
+    const float* c_before = t > 0 ? saved_step(a, n, t - 1) + 4 * d.cells() : nullptr;
+    cell_forward(sums, cells, c_before, step, d.cells());
+    float* y = a.out(DiagonalLstm::kY) + n * d.rows * d.cols * d.units;
+    const Span inside = d.inside(t, rows);
+    for (int64_t r = inside.begin; r < inside.end; ++r) {
+      float* pixel = y + d.pixel(t, r) * d.units;
+      d.reaches_output(r) ? copy(step + 5 * d.cells() + r * d.units, pixel, d.units)
+                          : clear(pixel, d.units);
+    }
   }
 
   Diagonals d_;
-  int64_t batch_;
-  Region bias_;
-  ThreadRegion h_, unsaved_;
+  StepSplit split_;
+  int64_t depth_;
+  Region weights_, unsaved_;
+  ThreadRegion inputs_, sums_;
 };
 
 class DiagonalBackward final : public WorkspaceKernel {
@@ -143,31 +218,34 @@ class DiagonalBackward final : public WorkspaceKernel {
         d_(spec.inputs[DiagonalLstmGrad::kX].shape, spec.inputs[DiagonalLstmGrad::kDy].shape[3],
            op.reverse),
         batch_(spec.inputs[DiagonalLstmGrad::kX].shape[0]),
+        split_(d_, batch_),
         input_weight_(workspace_.take(d_.gates() * d_.channels)),
         recurrent_weight_(workspace_.take(d_.gates() * 2 * d_.units)),
         parts_(std::clamp<int64_t>(least_tasks() / batch_, 1, d_.steps())),
         sums_(workspace_.take(sum_floats(), batch_ * parts_)),
-        all_dgates_(workspace_.take(4 * d_.cells(), parts_ > 1 ? batch_ * d_.steps() : 0)),
+        kept_steps_(parts_ > 1 ? d_.steps() : 2),
+        dgates_(workspace_.take(d_.gates() + 4 * d_.cells(), batch_ * kept_steps_)),
+        dc_(workspace_.take(d_.cells(), batch_)),
         h_(workspace_.take_per_thread(d_.cells() + d_.units)),
-        dh_(workspace_.take_per_thread(d_.cells())),
-        dc_(workspace_.take_per_thread(d_.cells())),
-        dpairs_(workspace_.take_per_thread(2 * d_.cells())),
-        dgates_(workspace_.take_per_thread(4 * d_.cells())) {}
+        dh_(workspace_.take_per_thread(d_.cells())) {}
 
   void run(const Arguments& a) override {
-    const int64_t gates = d_.gates(), pair = 2 * d_.units;
+    const int64_t gates = d_.gates(), units = d_.units, pair = 2 * units;
     transpose(a.in(DiagonalLstmGrad::kInputWeight), gates, input_weight_.in(a.workspace),
               d_.channels, d_.channels, gates);
-    transpose(a.in(DiagonalLstmGrad::kRecurrentWeight), gates, recurrent_weight_.in(a.workspace),
-              pair, pair, gates);
-    parallel_for(batch_, [&](int64_t n) { run_sample(a, n); });
+    // h[r] met the weight's second half in row r - 1 of the sums, and its first half in row r.
+    for (const int64_t half : {0, 1}) {
+      transpose(a.in(DiagonalLstmGrad::kRecurrentWeight) + (1 - half) * units * gates, gates,
+                recurrent_weight_.in(a.workspace) + half * gates * units, units, units, gates);
+    }
+    split_.run(
+        [&](int64_t n, int64_t step, Span rows) { run_step(a, n, d_.steps() - 1 - step, rows); });
     if (parts_ > 1) {
       parallel_for(batch_ * parts_, [&](int64_t task) {
         const int64_t n = task / parts_;
         const Span steps = share(d_.steps(), parts_, task % parts_);
         float* sums = cleared_sums(a, task);
-        for (int64_t t = steps.begin; t < steps.end; ++t)
-          add_step(a, n, t, all_dgates_.in(a.workspace, n * d_.steps() + t), sums);
+        for (int64_t t = steps.begin; t < steps.end; ++t) add_step(a, n, t, sums);
       });
     }
     float* sums = sums_.in(a.workspace);
@@ -193,9 +271,15 @@ class DiagonalBackward final : public WorkspaceKernel {
     return a.in(DiagonalLstmGrad::kSaved) + (n * d_.steps() + t) * d_.saved_step();
   }
 
+  /// A row of zeros comes before these.
+  float* dgates_of(const Arguments& a, int64_t n, int64_t t) const {
+    return dgates_.in(a.workspace, n * kept_steps_ + t % kept_steps_) + d_.gates();
+  }
+
   /// Writes step t's pixels of dx, and adds its share of the weights' gradients.
-  void add_step(const Arguments& a, int64_t n, int64_t t, const float* dgates, float* sums) const {
+  void add_step(const Arguments& a, int64_t n, int64_t t, float* sums) const {
     const Diagonals d = d_;
+    const float* dgates = dgates_of(a, n, t);
     const Span inside = d.inside(t);
     const int64_t gates = d.gates(), stride = d.pixel_stride() * d.channels;
     const int64_t first = (n * d.rows * d.cols + d.pixel(t, inside.begin)) * d.channels;
@@ -230,49 +314,45 @@ class DiagonalBackward final : public WorkspaceKernel {
           .accumulate = true});
   }
 
-  void run_sample(const Arguments& a, int64_t n) const {
+  void run_step(const Arguments& a, int64_t n, int64_t t, Span rows) const {
     const Diagonals d = d_;
-    const int64_t pixels = n * d.rows * d.cols, gates = d.gates(), pair = 2 * d.units;
-    float *dh = dh_.own(a), *dc = dc_.own(a), *dpairs = dpairs_.own(a);
-    float* sums = parts_ == 1 ? cleared_sums(a, n) : nullptr;
-    clear(dh, d.cells());
-    clear(dc, d.cells());
-    for (int64_t t = d.steps() - 1; t >= 0; --t) {
-      const float* step = saved_step(a, n, t);
-      const Span inside = d.inside(t);
-      for (int64_t r = inside.begin; r < inside.end && d.reaches_output(r); ++r) {
-        add_scaled(a.in(DiagonalLstmGrad::kDy) + (pixels + d.pixel(t, r)) * d.units, 1,
-                   dh + r * d.units, d.units);
-      }
-      float* dgates = parts_ == 1 ? dgates_.own(a) : all_dgates_.in(a.workspace, n * d.steps() + t);
-      cell_backward(step, t > 0 ? step - 2 * d.cells() : nullptr, dh, dc, dgates, d.cells());
-      if (parts_ == 1) add_step(a, n, t, dgates, sums);
-      if (t == 0) break;
-
-      gemm({.m = d.rows,
-            .n = pair,
-            .k = gates,
-            .a = {dgates, gates},
+    const Span cells = d.cells_of(rows), inside = d.inside(t, rows);
+    const int64_t gates = d.gates();
+    const bool starts = t + 1 == d.steps();
+    const float* step = saved_step(a, n, t);
+    float *dh = dh_.own(a), *dc = dc_.in(a.workspace, n), *dgates = dgates_of(a, n, t);
+    if (starts) {
+      clear(dh, cells.size());
+      clear(dc + cells.begin, cells.size());
+    } else {
+      gemm({.m = rows.size(),
+            .n = d.units,
+            .k = 2 * gates,
+            .a = {dgates_of(a, n, t + 1) + (rows.begin - 1) * gates, gates},
             .b = recurrent_weight_.in(a.workspace),
-            .ldb = pair,
-            .c = dpairs,
-            .ldc = pair,
-            .next = step - d.saved_step() - (t > 1 ? 2 * d.cells() : 0),
-            .next_floats = d.saved_step()});
-      for (int64_t r = 0; r < d.rows; ++r) {
-        copy(dpairs + r * pair, dh + r * d.units, d.units);
-        if (r > 0) add_scaled(dpairs + r * pair - d.units, 1, dh + r * d.units, d.units);
-      }
+            .ldb = d.units,
+            .c = dh,
+            .ldc = d.units});
     }
+    const float* dy = a.in(DiagonalLstmGrad::kDy) + n * d.rows * d.cols * d.units;
+    for (int64_t r = inside.begin; r < inside.end && d.reaches_output(r); ++r)
+      add_scaled(dy + d.pixel(t, r) * d.units, 1, dh + (r - rows.begin) * d.units, d.units);
+    if (rows.begin == 0) clear(dgates - gates, gates);
+    cell_backward(step, cells, t > 0 ? step - 2 * d.cells() : nullptr, dh, dc, dgates, d.cells());
+    if (parts_ == 1) add_step(a, n, t, starts ? cleared_sums(a, n) : sums_.in(a.workspace, n));
   }
 
   Diagonals d_;
   int64_t batch_;
+  StepSplit split_;
   Region input_weight_, recurrent_weight_;
-  /// If this is over 1, that many tasks share each sample's steps in a second loop.
+  /// If this is over 1, that many tasks share each sample's steps in a second loop. It is so
+  /// whenever the threads share steps.
   int64_t parts_;
-  Region sums_, all_dgates_;
-  ThreadRegion h_, dh_, dc_, dpairs_, dgates_;
+  Region sums_;
+  int64_t kept_steps_;
+  Region dgates_, dc_;
+  ThreadRegion h_, dh_;
 };
 
 }  // namespace
