@@ -86,17 +86,28 @@ class StagedFilterGrad final : public WorkspaceKernel {
                         out_panel * gradients_.panel_stride();
     const float* right = input_region_.in(a.workspace) + point * inputs_.point_stride() +
                          in_panel * inputs_.panel_stride();
-    gemm({.m = outs.size(),
-          .n = block(inputs_.channels, kPanel, in_panel).size(),
-          .k = tiles_.count(),
-          .a = {left, 1, gradients_.width()},
-          .b = right,
-          .ldb = inputs_.width(),
-          .c = sum_region_.in(a.workspace) + point * sums_.point_stride() +
-               in_panel * sums_.panel_stride() + outs.begin * sums_.width(),
-          .ldc = sums_.width(),
-          .next = right + inputs_.panel_stride(),
-          .next_floats = inputs_.panel_stride()});
+    // A block of tiles stays in the first-level cache, while the next is prefetched.
+    constexpr int64_t kMostTiles = 96;
+    const int64_t size = even_block(tiles_.count(), kMostTiles, 1);
+    const int64_t ins = block(inputs_.channels, kPanel, in_panel).size();
+    for (int64_t index = 0; index * size < tiles_.count(); ++index) {
+      const Span tiles = block(tiles_.count(), size, index);
+      Prefetcher prefetcher(outs.size() * ins * tiles.size());
+      prefetcher.add(left, tiles.end * gradients_.width(), size * gradients_.width());
+      gemm({.m = outs.size(),
+            .n = ins,
+            .k = tiles.size(),
+            .a = {left + tiles.begin * gradients_.width(), 1, gradients_.width()},
+            .b = right + tiles.begin * inputs_.width(),
+            .ldb = inputs_.width(),
+            .c = sum_region_.in(a.workspace) + point * sums_.point_stride() +
+                 in_panel * sums_.panel_stride() + outs.begin * sums_.width(),
+            .ldc = sums_.width(),
+            .accumulate = index > 0,
+            .next = right + tiles.end * inputs_.width(),
+            .next_floats = size * inputs_.width(),
+            .prefetcher = &prefetcher});
+    }
     float* dbias = a.out(ConvFilterGrad::kDbias);
     if (dbias == nullptr || in_panel > 0 || point != tiles_.form().summing_point()) return;
     clear(dbias + outs.begin, outs.size());

@@ -99,9 +99,13 @@ HWY_INLINE void add_scaled(const float* from, float factor, float* to, int64_t c
 /// Adds the sum of `rows` rows to `to`.
 inline void add_rows(const float* from, int64_t stride, int64_t rows, float* to, int64_t count) {
   for (int64_t i = 0; i < count; i += kLanes) {
-    Vec sum = zero();
-    for (int64_t row = 0; row < rows; ++row) sum += load(from + row * stride + i);
-    store(load(to + i) + sum, to + i, count - i);
+    // Two sums hide the wait for each addition.
+    Vec even = rows % 2 == 0 ? zero() : load(from + i), odd = zero();
+    for (int64_t row = rows % 2; row < rows; row += 2) {
+      even += load(from + row * stride + i);
+      odd += load(from + (row + 1) * stride + i);
+    }
+    store(load(to + i) + (even + odd), to + i, count - i);
   }
 }
 inline float dot(const float* a, const float* b, int64_t count) {
