@@ -2,10 +2,10 @@
 # headers alone. A cross build borrows what is the same on every system from the Linux build in
 # LINUX_BUILD: those headers, NVIDIA's headers and the compiled CUDA kernels.
 if(LINUX_BUILD)
-  set(cuda_settings TRAINMARK_GPU TRAINMARK_NVCC TRAINMARK_CUDA_ARCHITECTURES TRAINMARK_CUDA_CARDS
-                    TRAINMARK_CUDA_INCLUDE TRAINMARK_CUBLAS_INCLUDE TRAINMARK_CUDNN_INCLUDE)
-  load_cache(${LINUX_BUILD} READ_WITH_PREFIX linux_ BOOST_HEADERS ${cuda_settings})
-  foreach(name ${cuda_settings})
+  set(settings TRAINMARK_WERROR TRAINMARK_GPU TRAINMARK_NVCC TRAINMARK_CUDA_ARCHITECTURES
+      TRAINMARK_CUDA_CARDS TRAINMARK_CUDA_INCLUDE TRAINMARK_CUBLAS_INCLUDE TRAINMARK_CUDNN_INCLUDE)
+  load_cache(${LINUX_BUILD} READ_WITH_PREFIX linux_ BOOST_HEADERS ${settings})
+  foreach(name ${settings})
     set(${name} "${linux_${name}}" CACHE INTERNAL "")
   endforeach()
   set(TRAINMARK_FATBIN ${LINUX_BUILD}/gpu_backend/kernels.fatbin CACHE INTERNAL "")

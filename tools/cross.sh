@@ -53,7 +53,7 @@ cross_build() {
   "prepare_$system"
   env -u CMAKE_PREFIX_PATH cmake --preset release -B "build-$system" --log-level=WARNING \
     --toolchain "$root/cmake/$system.cmake" -DLINUX_BUILD="$root/build" -DTRAINMARK_TESTS=OFF \
-    "-D$(grep ^TRAINMARK_WERROR: build/CMakeCache.txt)" "${options[@]}"
+    "${options[@]}"
   cmake --build "build-$system" --target "$@" -- -k 0 || fail "the build failed, as it says above."
 }
 
