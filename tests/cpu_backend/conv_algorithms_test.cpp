@@ -71,8 +71,9 @@ TEST_F(CpuConv, BlockedProducts) {
          {"parts of the depth", {2113, 130}, 129},
          {"patches", {1, 25, 23, 19}, 129, 3, 2}});
   expect_reached("blocked matrix product");
-  if (cpu_instruction_set() != "avx2")
-    expect_reached("blocked patch product", {"conv_filter_grad"});
+  // AVX2 packs so small a gradient only for a few threads.
+  const bool packs = cpu_instruction_set() == "avx2" && cpu::least_tasks() <= 4;
+  expect_reached(packs ? "packed patch product" : "blocked patch product", {"conv_filter_grad"});
 }
 
 TEST_F(CpuConv, PackedProducts) {

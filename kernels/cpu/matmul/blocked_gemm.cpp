@@ -21,7 +21,7 @@ constexpr int64_t kMostBlockRows = 1584, kLeastBlockRows = 192;
 constexpr int64_t kPieceRows = 16, kSlices = 4, kLinesInARun = kPanel / kLineFloats;
 /// A packed panel is a few strips of [depth, kStrip], one after another. A strip is as wide as a
 /// tile, so the microkernel reads consecutive lines, which fill all sets of the first-level cache.
-constexpr int64_t kStrip = std::max(kTileVectors * kLanes, kLineFloats);
+constexpr int64_t kStrip = std::max(kTileCols, kLineFloats);
 
 /// Lists what one call of the microkernel does on the side, a cache line in each round. A run is
 /// kPanel numbers.
@@ -56,7 +56,7 @@ template <int Rows, bool kPackedA>
 void multiply_panel(const PanelProduct& p, const SideWork& side) {
   const int64_t row_stride = kPackedA ? 1 : p.lda;
   int64_t next_run = 0, copies = side.copy_runs;
-  for (int64_t col = 0; col < kPanel; col += kTileVectors * kLanes) {
+  for (int64_t col = 0; col < kPanel; col += kTileCols) {
     TileSums<Rows> sums;
     const float *a = p.a, *b = p.b + col / kStrip * p.strip_floats + col % kStrip;
     const float* const end = b + p.depth * kStrip;

@@ -130,7 +130,7 @@ void Prefetcher::add(const float* tensor, int64_t offset, int64_t floats, int64_
   queue_[end_++] = floats == stride ? Rows{tensor + offset, floats * rows, 1, 0}
                                     : Rows{tensor + offset, floats, rows, stride};
   floats_ += floats * rows;
-  const int64_t passes = ceil_div(multiply_adds_, kPassRounds * kTileRows * kTileVectors * kLanes);
+  const int64_t passes = ceil_div(multiply_adds_, kPassRounds * kTileRows * kTileCols);
   step_ = std::min(ceil_div(floats_, passes) + 1, kLineFloats);
 }
 

@@ -18,6 +18,7 @@ inline constexpr int64_t kPanel = 64;
 inline constexpr int64_t kTileRows = 6;
 /// With 32 registers a tile is four vectors wide, and with 16 it is two.
 inline constexpr int kTileVectors = kRegisters / 8;
+inline constexpr int64_t kTileCols = kTileVectors * kLanes;
 
 /// Returns a * b + sum in the sum's own register. In an unrolled loop GCC would otherwise move the
 /// sums from register to register, and with only sixteen it then spills some.

@@ -13,7 +13,6 @@ HWY_BEFORE_NAMESPACE();
 namespace trainmark::cpu::TRAINMARK_ISA {
 namespace {
 
-constexpr int64_t kTileCols = kTileVectors * kLanes;
 /// A panel of b takes half of a second-level cache of 512 KiB, and a slab about 16 MiB.
 constexpr int64_t kSlabDepth = 1024, kSlabSide = 4224;
 constexpr int64_t kMostTaskRows = 576, kLeastTaskRows = 96, kLeastRowsAmongMany = 12;

@@ -61,7 +61,7 @@ void transpose_queries(const float* rows, int64_t queries, float* columns) {
 template <int Rows, bool kTransposed>
 HWY_NOINLINE void multiply_rows(int64_t n, int64_t k, const float* a, const float* b, float* c,
                                 bool accumulate) {
-  for (int64_t col = 0; col < n; col += kTileVectors * kLanes) {
+  for (int64_t col = 0; col < n; col += kTileCols) {
     TileSums<Rows> sums;
     HWY_UNROLL(4)
     for (int64_t d = 0; d < k; ++d)
@@ -78,7 +78,7 @@ void multiply(int64_t m, int64_t n, int64_t k, const float* a, const float* b, f
   constexpr std::array kKernels{&multiply_rows<1, kTransposed>, &multiply_rows<2, kTransposed>,
                                 &multiply_rows<3, kTransposed>, &multiply_rows<4, kTransposed>,
                                 &multiply_rows<5, kTransposed>, &multiply_rows<6, kTransposed>};
-  const int64_t whole = n / (kTileVectors * kLanes) * (kTileVectors * kLanes);
+  const int64_t whole = n / kTileCols * kTileCols;
   for (int64_t row = 0; row < m;) {
     const int64_t rows = next_part(m - row, kTileRows);
     kKernels[rows - 1](whole, k, a + row * (kTransposed ? 1 : kD), b, c + row * kD, accumulate);
