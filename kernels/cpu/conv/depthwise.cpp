@@ -15,37 +15,50 @@ namespace {
 /// This many pixels share one list of taps and each load of a weight.
 constexpr int kPixels = 6;
 
-/// Prefetches part `index` of the `parts` of a row.
-HWY_INLINE void prefetch_part(const float* row, int64_t floats, int64_t parts, int64_t index) {
-  const Span lines = share(ceil_div(floats, kLineFloats), parts, index);
-  for (int64_t line = lines.begin; line < lines.end; ++line)
-    prefetch_to_l2(row + line * kLineFloats);
-}
+/// Prefetches what the next row adds, in step with the work on this one. Runs jump about, which
+/// hides the streams from the hardware's prefetcher.
+struct NextRow {
+  const float* source;
+  /// The source has this many numbers for each vector of the result.
+  int64_t source_step;
+  /// Some of these may be null.
+  std::array<const float*, 3> like_the_result;
+  int64_t offset;
+
+  template <int Vectors>
+  HWY_INLINE void prefetch() {
+    for (int64_t i = 0; i < Vectors * source_step; i += kLineFloats) prefetch_to_l2(source + i);
+    HWY_UNROLL(3)
+    for (const float* tensor : like_the_result) {
+      if (tensor == nullptr) continue;
+      HWY_UNROLL(6)
+      for (int64_t i = 0; i < Vectors * kLanes; i += kLineFloats)
+        prefetch_to_l2(tensor + offset + i);
+    }
+    source += Vectors * source_step;
+    offset += Vectors * kLanes;
+  }
+};
 
 /// For each run of N like pixels in a result row, calls body<N>(the first's taps, its offset, the
-/// step to the next, the step between their sources). Runs jump about, which hides the streams from
-/// the hardware's prefetcher, so each also prefetches its share of what the next row adds.
+/// step to the next, the step between their sources, the next row).
 template <class Body>
 HWY_INLINE void for_each_run(const ImageMap& map, const std::vector<LikePositions>& runs,
                              int window_cols, int64_t row, const Body& body) {
-  const int64_t rows = std::ssize(map.rows), floats = map.result_row_floats();
+  const int64_t rows = std::ssize(map.rows), sample = row / rows, floats = map.result_row_floats();
   const std::vector<Tap>& row_taps = map.rows[row % rows];
   const int64_t next_source = row_taps.empty() ? 0 : row_taps.back().source + 1;
-  for (int64_t index = 0; index < std::ssize(runs); ++index) {
-    prefetch_part(body.x + map.source_offset(row / rows, next_source),
-                  map.source_offset(1, 0) / rows, std::ssize(runs), index);
-    for (const float* tensor : body.like_the_result()) {
-      if (tensor != nullptr)
-        prefetch_part(tensor + (row + 1) * floats, floats, std::ssize(runs), index);
-    }
-    const LikePositions& run = runs[index];
-    const PixelTaps taps(map, window_cols, row / rows, row_taps, map.cols[run.first]);
+  NextRow next{body.x + map.source_offset(sample, next_source),
+               ceil_div(map.source_offset(1, 0) * kLanes, rows * floats), body.like_the_result(),
+               (row + 1) * floats};
+  for (const LikePositions& run : runs) {
+    const PixelTaps taps(map, window_cols, sample, row_taps, map.cols[run.first]);
     const int64_t offset = row * floats + run.first * map.channels;
     const int64_t step = run.step * map.channels, source_step = run.source_step * map.channels;
     if (run.count == kPixels) {
-      body.template operator()<kPixels>(taps, offset, step, source_step);
+      body.template operator()<kPixels>(taps, offset, step, source_step, next);
     } else {
-      body.template operator()<1>(taps, offset, step, source_step);
+      body.template operator()<1>(taps, offset, step, source_step, next);
     }
   }
 }
@@ -60,9 +73,10 @@ struct Convolve {
 
   template <int Pixels>
   HWY_FLATTEN void operator()(const PixelTaps& taps, int64_t offset, int64_t step,
-                              int64_t source_step) const {
+                              int64_t source_step, NextRow& next) const {
     const Convolve own = *this;
     for (int64_t c = 0; c < own.channels; c += kLanes) {
+      next.prefetch<Pixels>();
       Vec sums[Pixels];
       HWY_UNROLL(6)
       for (Vec& sum : sums) sum = zero();
@@ -88,12 +102,14 @@ struct AddProducts {
   float *sums, *bias;
   int64_t padded;
 
-  std::array<const float*, 1> like_the_result() const { return {dy}; }
+  std::array<const float*, 3> like_the_result() const { return {dy}; }
 
   template <int Pixels>
-  void operator()(const PixelTaps& taps, int64_t offset, int64_t step, int64_t source_step) const {
+  void operator()(const PixelTaps& taps, int64_t offset, int64_t step, int64_t source_step,
+                  NextRow& next) const {
     const AddProducts own = *this;
     for (int64_t c = 0; c < own.padded; c += kLanes) {
+      next.prefetch<Pixels>();
       Vec gradients[Pixels], total = load(own.bias + c);
       HWY_UNROLL(6)
       for (int i = 0; i < Pixels; ++i) total += gradients[i] = load(own.dy + offset + i * step + c);

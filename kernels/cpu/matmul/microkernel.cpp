@@ -59,6 +59,41 @@ constexpr std::array<Microkernel, sizeof...(Index)> microkernels(
 constexpr auto kMicrokernels =
     microkernels(std::make_integer_sequence<int, kTileRows * kTileVectors>());
 
+/// Takes whole tiles only. It also prefetches the next tile of C.
+HWY_NOINLINE void multiply_whole_strips(const StripProduct& p, int64_t cols) {
+  constexpr int64_t kUnrolled = 4;
+  const int64_t ldc = p.ldc, passes = p.k / kUnrolled;
+  const int64_t pause = std::min<int64_t>(2, passes / (2 * kTileRows));
+  const int64_t step =
+      std::min(kLineFloats, ceil_div(p.next_floats * kUnrolled * kTileCols, cols * p.k));
+  const float* next = p.next;
+  for (int64_t col = 0; col < cols; col += kTileCols) {
+    TileSums<kTileRows> sums;
+    const float *a = p.a, *b = p.b + col / kTileCols * p.b_stride;
+    const auto run_passes = [&](int64_t count) HWY_ATTR __attribute__((always_inline)) {
+      for (; count > 0; --count, next += step) {
+        prefetch_to_l2(next);
+        HWY_UNROLL(4)
+        for (int i = 0; i < kUnrolled; ++i, a += kTileRows, b += kTileCols) sums.add(a, 1, b);
+      }
+    };
+    for (int64_t rest = p.k % kUnrolled; rest > 0; --rest, a += kTileRows, b += kTileCols)
+      sums.add(a, 1, b);
+    float* c = p.c + col;
+    const float* next_c = col + kTileCols < cols ? c + kTileCols : p.c + kTileRows * ldc;
+    for (int r = 0; r < kTileRows; ++r) {
+      prefetch_to_l2(next_c + r * ldc + kTileCols - 1);
+      run_passes(pause);
+    }
+    run_passes(passes - 2 * kTileRows * pause);
+    for (int r = 0; r < kTileRows; ++r) {
+      hwy::Prefetch(c + r * ldc + kTileCols - 1);
+      run_passes(pause);
+    }
+    sums.write(c, ldc, p.accumulate);
+  }
+}
+
 constexpr int64_t kDotCols = kRegisters / 8;
 
 /// Sets y[Rows, count] to the dot products of Rows rows of x with `count` rows of the weights.
@@ -168,6 +203,22 @@ void gemm(const GemmParams& p) {
       row += rows;
     }
     vector += vectors;
+  }
+}
+
+void multiply_strips(const StripProduct& p) {
+  const int64_t whole = p.m == kTileRows ? p.n / kTileCols * kTileCols : 0;
+  if (whole > 0) multiply_whole_strips(p, whole);
+  for (int64_t col = whole; col < p.n; col += kTileCols) {
+    gemm({.m = p.m,
+          .n = std::min(kTileCols, p.n - col),
+          .k = p.k,
+          .a = {p.a, 1, kTileRows},
+          .b = p.b + col / kTileCols * p.b_stride,
+          .ldb = kTileCols,
+          .c = p.c + col,
+          .ldc = p.ldc,
+          .accumulate = p.accumulate});
   }
 }
 

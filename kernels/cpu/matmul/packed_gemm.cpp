@@ -101,41 +101,6 @@ struct Strips {
 using RowStrips = Strips<kTileRows>;
 using ColumnStrips = Strips<kTileCols>;
 
-/// Multiplies a strip of a by whole strips of b, which are `b_stride` apart. Meanwhile it
-/// prefetches the next strip of a, and the next tile of c.
-HWY_NOINLINE void multiply_strips(const GemmParams& p, int64_t b_stride) {
-  constexpr int64_t kUnrolled = 4;
-  const int64_t ldc = p.ldc, passes = p.k / kUnrolled;
-  const int64_t pause = std::min<int64_t>(2, passes / (2 * kTileRows));
-  const int64_t step = ceil_div(kUnrolled * kTileRows * kTileCols, p.n);
-  const float* next = p.next;
-  for (int64_t col = 0; col < p.n; col += kTileCols) {
-    TileSums<kTileRows> sums;
-    const float *a = p.a.data, *b = p.b + col / kTileCols * b_stride;
-    const auto run_passes = [&](int64_t count) HWY_ATTR __attribute__((always_inline)) {
-      for (; count > 0; --count, next += step) {
-        prefetch_to_l2(next);
-        HWY_UNROLL(4)
-        for (int i = 0; i < kUnrolled; ++i, a += kTileRows, b += kTileCols) sums.add(a, 1, b);
-      }
-    };
-    for (int64_t rest = p.k % kUnrolled; rest > 0; --rest, a += kTileRows, b += kTileCols)
-      sums.add(a, 1, b);
-    float* c = p.c + col;
-    const float* next_c = col + kTileCols < p.n ? c + kTileCols : p.c + kTileRows * ldc;
-    for (int r = 0; r < kTileRows; ++r) {
-      prefetch_to_l2(next_c + r * ldc + kTileCols - 1);
-      run_passes(pause);
-    }
-    run_passes(passes - 2 * kTileRows * pause);
-    for (int r = 0; r < kTileRows; ++r) {
-      hwy::Prefetch(c + r * ldc + kTileCols - 1);
-      run_passes(pause);
-    }
-    sums.write(c, ldc, p.accumulate);
-  }
-}
-
 /// A task is a block of rows by a panel. Short blocks let the threads finish together, but each
 /// must bring its panel into the cache.
 int64_t count_row_blocks(int64_t rows, int64_t panels) {
@@ -174,35 +139,28 @@ struct SlabProduct {
 
   void run_strip(int64_t strip, Span b_strips) const {
     const Span rows = a.side_of({strip, strip + 1}), cols = b.side_of(b_strips);
-    const int64_t whole = rows.size() == kTileRows ? cols.size() / kTileCols : 0;
-    GemmParams p{.m = rows.size(),
-                 .n = whole * kTileCols,
-                 .k = a.depth.size(),
-                 .a = {a.at(strip), 1, kTileRows},
-                 .b = b.at(b_strips.begin),
-                 .ldb = kTileCols,
-                 .c = c + rows.begin * ldc + cols.begin,
-                 .ldc = ldc,
-                 .accumulate = a.depth.begin > 0,
-                 .next = a.at(strip + 1)};
     for (const float* tensor : {epilogue.residual, epilogue.activated}) {
       for (int64_t row = rows.begin; tensor != nullptr && row < rows.end; ++row) {
         for (int64_t col = cols.begin; col < cols.end; col += kLineFloats)
           prefetch_to_l2(tensor + row * ldc + col);
       }
     }
-    if (whole > 0) multiply_strips(p, b.stride());
-    for (int64_t edge = b_strips.begin + whole; edge < b_strips.end; ++edge) {
-      const Span own = b.side_of({edge, edge + 1});
-      p.n = own.size();
-      p.b = b.at(edge);
-      p.c = c + rows.begin * ldc + own.begin;
-      gemm(p);
-    }
+    const bool accumulates = a.depth.begin > 0;
+    multiply_strips({.m = rows.size(),
+                     .n = cols.size(),
+                     .k = a.depth.size(),
+                     .a = a.at(strip),
+                     .b = b.at(b_strips.begin),
+                     .b_stride = b.stride(),
+                     .c = c + rows.begin * ldc + cols.begin,
+                     .ldc = ldc,
+                     .accumulate = accumulates,
+                     .next = a.at(strip + 1),
+                     .next_floats = kTileRows * a.depth.size()});
     if (!epilogue.empty()) apply_epilogue(epilogue, c, c, ldc, rows, cols);
     if (a_sums == nullptr || cols.begin > 0) return;
-    if (!p.accumulate) clear(a_sums + rows.begin, rows.size());
-    add_rows(p.a.data, kTileRows, p.k, a_sums + rows.begin, rows.size());
+    if (!accumulates) clear(a_sums + rows.begin, rows.size());
+    add_rows(a.at(strip), kTileRows, a.depth.size(), a_sums + rows.begin, rows.size());
   }
 };
 

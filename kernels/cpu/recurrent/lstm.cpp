@@ -25,14 +25,12 @@ struct Sizes {
   }
 };
 
-/// A task of the forward pass has this many units, whose four gates fill a panel.
-constexpr int64_t kPanelUnits = kPanel / 4;
-
 /// Holds one sample's operands for a step, from some unit on. Null stands for zeros, or for an
-/// unwanted output. The gates are `units` apart, but those of `recurrent` are kPanelUnits apart.
+/// unwanted output. The gates are `units` apart, but those of `recurrent` are `width` apart.
 struct Cell {
   const float* projected;
   const float* recurrent;
+  int64_t width;
   const float* c_before;
   float* h;
   float* c;
@@ -43,7 +41,7 @@ void cell_forward(const Cell cell, int64_t units, int64_t count) {
   for (int64_t u = 0; u < count; u += kLanes) {
     const auto gate = [&](int64_t index) {
       const Vec v = load(cell.projected + index * units + u);
-      return cell.recurrent != nullptr ? v + load(cell.recurrent + index * kPanelUnits + u) : v;
+      return cell.recurrent != nullptr ? v + load(cell.recurrent + index * cell.width + u) : v;
     };
     const Vec gates[] = {sigmoid(gate(0)), tanh(gate(1)), sigmoid(gate(2) + splat(1)),
                          sigmoid(gate(3))};
@@ -98,13 +96,16 @@ void for_each_slice(int64_t slices, int64_t floats_each, int64_t step, const Bod
   });
 }
 
-/// Fetches a cell's gates while its product runs, since a step's rows of a tensor lie far apart.
-void prefetch_gates(const float* tensor, const Sizes& s, int64_t step, Span units) {
-  for (int64_t n = 0; n < s.batch; ++n) {
-    for (int64_t gate = 0; gate < 4; ++gate) {
-      for (int64_t u = units.begin; u < units.end; u += kLineFloats)
-        prefetch_to_l2(tensor + 4 * s.offset(n, step) + gate * s.units + u);
-    }
+/// Returns how many units a task multiplies for at a time.
+int64_t slice_width(const Sizes& s) {
+  return std::min(kPanel, round_up(ceil_div(s.units, least_tasks()), kLineFloats));
+}
+
+/// Fetches `count` units of one sample's gates. The samples of a step lie too far apart for the
+/// hardware's prefetcher.
+void prefetch_gates(const float* gates, int64_t units, int64_t count) {
+  for (int64_t gate = 0; gate < 4; ++gate) {
+    for (int64_t u = 0; u < count; u += kLineFloats) prefetch_to_l2(gates + gate * units + u);
   }
 }
 
@@ -113,12 +114,13 @@ class LstmForward final : public WorkspaceKernel {
   explicit LstmForward(const Sizes& s)
       : WorkspaceKernel("own"),
         s_(s),
-        slices_(ceil_div(s.units, kPanelUnits)),
-        h_stride_(odd_line_stride(s.units)),
+        width_(slice_width(s)),
+        slices_(ceil_div(s.units, width_)),
+        sums_stride_(odd_line_stride(4 * width_)),
         packs_(s.batch > 2),
-        panels_(workspace_.take(s.units * kPanel, packs_ ? slices_ : 0)),
-        h_(workspace_.take(s.batch * h_stride_, 2)),
-        sums_(workspace_.take_per_thread(s.batch * kPanel)) {}
+        panels_(workspace_.take(s.units * 4 * width_, packs_ ? slices_ : 0)),
+        h_(workspace_.take(s.units * kTileRows + kLineFloats, 2 * ceil_div(s.batch, kTileRows))),
+        sums_(workspace_.take_per_thread(s.batch * sums_stride_)) {}
 
   void run(const Arguments& a) override {
     if (packs_) for_each_slice(slices_, panels_.stride, 0, [&](int64_t slice) { pack(a, slice); });
@@ -129,64 +131,111 @@ class LstmForward final : public WorkspaceKernel {
   }
 
  private:
-  const float* weights_of(const Arguments& a, int64_t gate, Span units) const {
-    return a.in(Lstm::kRecurrent) + (gate * s_.units + units.begin) * s_.units;
+  /// A strip of this depth stays in the first-level cache for all the batch's tiles.
+  static constexpr int64_t kStripDepth = 256, kPiece = kPanel;
+
+  const float* weights_of(const Arguments& a, int64_t gate, int64_t unit) const {
+    return a.in(Lstm::kRecurrent) + (gate * s_.units + unit) * s_.units;
   }
 
+  /// Packs a slice's weights as strips of [depth, kTileCols], in the order in which they are read.
   void pack(const Arguments& a, int64_t slice) const {
-    const Span units = block(s_.units, kPanelUnits, slice);
+    const Span units = block(s_.units, width_, slice);
     float* panel = panels_.in(a.workspace, slice);
-    if (units.size() < kPanelUnits) clear(panel, panels_.stride);
+    if (units.size() < width_) clear(panel, panels_.stride);
     for (int64_t gate = 0; gate < 4; ++gate) {
-      transpose(weights_of(a, gate, units), s_.units, panel + gate * kPanelUnits, kPanel,
-                units.size(), s_.units);
+      for (int64_t u = 0; u < units.size(); u += kLanes) {
+        const int64_t col = gate * width_ + u, lane = col % kTileCols;
+        for (int64_t first = 0; first < s_.units; first += kStripDepth) {
+          const int64_t depth = std::min(kStripDepth, s_.units - first);
+          transpose(weights_of(a, gate, units.begin + u) + first, s_.units,
+                    panel + first * 4 * width_ + (col - lane) * depth + lane, kTileCols,
+                    std::min(kLanes, units.size() - u), depth);
+        }
+      }
     }
+  }
+
+  /// Returns the strip of [units, kTileRows] that holds a step's h, from sample `first` on.
+  float* h_strip(const Arguments& a, int64_t step, int64_t first) const {
+    return h_.in(a.workspace, first / kTileRows * 2 + step % 2);
   }
 
   void multiply(const Arguments& a, int64_t step, int64_t slice, float* sums) const {
-    const Span units = block(s_.units, kPanelUnits, slice);
-    const StridedMatrix h{h_.in(a.workspace, (step - 1) % 2), h_stride_};
+    const Span units = block(s_.units, width_, slice);
     if (!packs_) {
+      const StridedMatrix h{a.out(Lstm::kH) + s_.offset(0, step - 1), s_.steps * s_.units};
       for (int64_t gate = 0; gate < 4; ++gate) {
-        dot_products(h, s_.batch, weights_of(a, gate, units), s_.units, units.size(),
-                     sums + gate * kPanelUnits, kPanel);
+        dot_products(h, s_.batch, weights_of(a, gate, units.begin), s_.units, units.size(),
+                     sums + gate * width_, sums_stride_);
       }
       return;
     }
-    const float* panel = panels_.in(a.workspace, slice);
-    gemm({.m = s_.batch,
-          .n = kPanel,
-          .k = s_.units,
-          .a = h,
-          .b = panel,
-          .ldb = kPanel,
-          .c = sums,
-          .ldc = kPanel,
-          .next = step % 2 == 0 ? panel + panels_.stride : panel - panels_.stride,
-          .next_floats = panels_.stride});
+    const float *panel = panels_.in(a.workspace, slice), *piece = panel;
+    for (int64_t first = 0; first < s_.units; first += kStripDepth) {
+      const int64_t depth = std::min(kStripDepth, s_.units - first), floats = depth * kPiece;
+      const int64_t floats_each = ceil_div(floats, std::max<int64_t>(s_.batch / kTileRows, 1));
+      for (int64_t col = 0; col < 4 * width_; col += kPiece, piece += floats) {
+        const bool turns_back = step % 2 == 1 && piece + floats == panel + panels_.stride;
+        const float* next = turns_back ? panel - panels_.stride : piece + floats;
+        for (int64_t n = 0; n < s_.batch; n += kTileRows, next += floats_each) {
+          multiply_strips({.m = std::min(kTileRows, s_.batch - n),
+                           .n = kPiece,
+                           .k = depth,
+                           .a = h_strip(a, step - 1, n) + first * kTileRows,
+                           .b = piece,
+                           .b_stride = depth * kTileCols,
+                           .c = sums + n * sums_stride_ + col,
+                           .ldc = sums_stride_,
+                           .accumulate = first > 0,
+                           .next = next,
+                           .next_floats = floats_each});
+        }
+      }
+    }
   }
 
   void run_slice(const Arguments& a, int64_t step, int64_t slice) const {
-    const Span units = block(s_.units, kPanelUnits, slice);
+    constexpr int64_t kAhead = 2;
+    const Span units = block(s_.units, width_, slice);
     float *sums = sums_.own(a), *gates = a.out(Lstm::kGates);
-    prefetch_gates(a.in(Lstm::kProjected), s_, step, units);
+    float *h = a.out(Lstm::kH) + units.begin, *c = a.out(Lstm::kC) + units.begin;
+    const float* projected = a.in(Lstm::kProjected) + units.begin;
+    const auto prefetch_sample = [&](int64_t n) {
+      if (n >= s_.batch) return;
+      const int64_t row = s_.offset(n, step);
+      prefetch_gates(projected + 4 * row, s_.units, units.size());
+      for (int64_t u = 0; u < units.size(); u += kLineFloats) {
+        prefetch_to_l2(h + row + u);
+        prefetch_to_l2(c + row + u);
+        if (step > 0) prefetch_to_l2(c + s_.offset(n, step - 1) + u);
+      }
+    };
+    for (int64_t n = 0; n < kAhead; ++n) prefetch_sample(n);
     if (step > 0) multiply(a, step, slice, sums);
-    for (int64_t n = 0; n < s_.batch; ++n) {
-      const int64_t row = s_.offset(n, step), first = units.begin;
-      float *h = h_.in(a.workspace, step % 2) + n * h_stride_ + first, *c = a.out(Lstm::kC) + first;
-      cell_forward({.projected = a.in(Lstm::kProjected) + 4 * row + first,
-                    .recurrent = step > 0 ? sums + n * kPanel : nullptr,
-                    .c_before = step > 0 ? c + s_.offset(n, step - 1) : nullptr,
-                    .h = h,
-                    .c = c + row,
-                    .gates = gates != nullptr ? gates + 4 * row + first : nullptr},
-                   s_.units, units.size());
-      copy(h, a.out(Lstm::kH) + row + first, units.size());
+    for (int64_t first = 0; first < s_.batch; first += kTileRows) {
+      const int64_t end = std::min(s_.batch, first + kTileRows);
+      for (int64_t n = first; n < end; ++n) {
+        const int64_t row = s_.offset(n, step);
+        prefetch_sample(n + kAhead);
+        cell_forward({.projected = projected + 4 * row,
+                      .recurrent = step > 0 ? sums + n * sums_stride_ : nullptr,
+                      .width = width_,
+                      .c_before = step > 0 ? c + s_.offset(n, step - 1) : nullptr,
+                      .h = h + row,
+                      .c = c + row,
+                      .gates = gates != nullptr ? gates + 4 * row + units.begin : nullptr},
+                     s_.units, units.size());
+      }
+      if (!packs_) continue;
+      transpose(h + s_.offset(first, step), s_.steps * s_.units,
+                h_strip(a, step, first) + units.begin * kTileRows, kTileRows, end - first,
+                units.size());
     }
   }
 
   Sizes s_;
-  int64_t slices_, h_stride_;
+  int64_t width_, slices_, sums_stride_;
   /// With one or two samples, packing the weights would cost more than it saves.
   bool packs_;
   Region panels_, h_;
@@ -198,7 +247,7 @@ class LstmBackward final : public WorkspaceKernel {
   explicit LstmBackward(const Sizes& s)
       : WorkspaceKernel("own"),
         s_(s),
-        width_(std::min(kPanel, round_up(ceil_div(s.units, least_tasks()), kLineFloats))),
+        width_(slice_width(s)),
         slices_(ceil_div(s.units, width_)),
         gate_stride_(odd_line_stride(4 * s.units)),
         weight_gradient_(
@@ -252,7 +301,9 @@ class LstmBackward final : public WorkspaceKernel {
   void run_slice(const Arguments& a, int64_t step, int64_t slice) const {
     const Span units = block(s_.units, width_, slice);
     float* dh = dh_.own(a);
-    prefetch_gates(a.in(LstmGrad::kGates), s_, step, units);
+    for (int64_t n = 0; n < s_.batch; ++n)
+      prefetch_gates(a.in(LstmGrad::kGates) + 4 * s_.offset(n, step) + units.begin, s_.units,
+                     units.size());
     if (step + 1 < s_.steps) {
       multiply(a, step, slice, dh);
     } else {
@@ -282,9 +333,7 @@ class LstmBackward final : public WorkspaceKernel {
   }
 
   Sizes s_;
-  /// A task multiplies for this many units at a time.
-  int64_t width_;
-  int64_t slices_, gate_stride_;
+  int64_t width_, slices_, gate_stride_;
   InnerKernel weight_gradient_;
   Region panels_, dc_, dgates_, h_before_;
   ThreadRegion dh_;
