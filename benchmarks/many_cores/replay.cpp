@@ -1,6 +1,7 @@
 #include "benchmarks/many_cores/replay.h"
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 #include <queue>
 #include <utility>
@@ -22,9 +23,28 @@ double replay_loop(const std::vector<double>& tasks, const Machine& machine) {
           std::max(counter_free_at, threads.top().first) + machine.task_seconds;
       threads.pop();
     }
-    const double done = start + tasks[index] * (core < machine.cores - machine.slow_cores ? 1 : 2);
+    const double done = start + tasks[index] * machine.slowness(core);
     threads.emplace(done, core);
     end = std::max(end, done);
+  }
+  return machine.loop_seconds + end;
+}
+
+// After each step a group's members meet at a barrier, which is a smaller tree than a loop's.
+double replay_steps(const LoopTrace& loop, const Machine& machine) {
+  const cpu::Lockstep& shape = loop.shape;
+  const double barrier = machine.loop_seconds * std::log2(shape.members) / std::log2(machine.cores);
+  auto task = loop.tasks.begin();
+  double end = 0;
+  for (int64_t group = 0; group < shape.groups; ++group) {
+    double seconds = 0;
+    for (int64_t step = 0; step < shape.steps; ++step) {
+      double longest = 0;
+      for (int64_t member = 0; member < shape.members; ++member)
+        longest = std::max(longest, *task++ * machine.slowness(group * shape.members + member));
+      seconds += longest + barrier;
+    }
+    end = std::max(end, seconds);
   }
   return machine.loop_seconds + end;
 }
@@ -33,7 +53,9 @@ double replay_loop(const std::vector<double>& tasks, const Machine& machine) {
 
 double replay(const OpTrace& op, const Machine& machine) {
   double seconds = op.serial_seconds;
-  for (const std::vector<double>& tasks : op.loops) seconds += replay_loop(tasks, machine);
+  for (const LoopTrace& loop : op.loops)
+    seconds +=
+        loop.shape.groups > 0 ? replay_steps(loop, machine) : replay_loop(loop.tasks, machine);
   return std::max(seconds, op.bytes / machine.bytes_per_second);
 }
 

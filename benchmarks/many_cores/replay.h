@@ -4,6 +4,8 @@
 
 #include <vector>
 
+#include "kernels/cpu/threads.h"
+
 namespace trainmark::many_cores {
 
 struct Machine {
@@ -18,13 +20,20 @@ struct Machine {
 
   /// Returns how many times one fast core's speed all the cores have.
   double capacity() const { return cores - slow_cores / 2.0; }
+  double slowness(int64_t core) const { return core < cores - slow_cores ? 1 : 2; }
+};
+
+struct LoopTrace {
+  /// Holds the time of each task.
+  std::vector<double> tasks;
+  /// It is empty for a plain loop.
+  cpu::Lockstep shape;
 };
 
 struct OpTrace {
   /// One thread worked for this long outside any parallel loop.
   double serial_seconds = 0;
-  /// Holds the time of each task of each loop.
-  std::vector<std::vector<double>> loops;
+  std::vector<LoopTrace> loops;
   /// The op moves this much to and from memory.
   double bytes = 0;
 };

@@ -50,13 +50,13 @@ void keep_fastest(OpTrace& best, const OpTrace& latest, bool is_first) {
   if (is_first) best = latest;
   best.serial_seconds = std::min(best.serial_seconds, latest.serial_seconds);
   for (size_t loop = 0; loop < best.loops.size(); ++loop)
-    std::ranges::transform(best.loops[loop], latest.loops[loop], best.loops[loop].begin(),
-                           std::ranges::min);
+    std::ranges::transform(best.loops[loop].tasks, latest.loops[loop].tasks,
+                           best.loops[loop].tasks.begin(), std::ranges::min);
 }
 
 }  // namespace
 
-ScalingModel::ScalingModel(const Machine& target) : target_(target) {
+ScalingModel::ScalingModel(const Machine& target, double level_seconds) : target_(target) {
   here_.cores = platform::processor().default_threads();
   backend_ = make_cpu_backend(
       {.threads = here_.cores, .placement = place_threads(here_.cores), .avoids_onednn = true});
@@ -67,36 +67,41 @@ ScalingModel::ScalingModel(const Machine& target) : target_(target) {
   here_.bytes_per_second = 1e9 * memory_gigabytes_per_second(*backend_);
   // A barrier is a tree, whose depth grows with the logarithm of the threads. Among many threads,
   // every task moves the counter's cache line to another core, as a level does about four times.
-  const double one_level = here_.loop_seconds / std::log2(std::max(here_.cores, 2));
+  const double one_level =
+      level_seconds > 0 ? level_seconds : here_.loop_seconds / std::log2(std::max(here_.cores, 2));
   target_.loop_seconds = one_level * std::log2(target_.cores);
   target_.task_seconds = std::max(here_.task_seconds, one_level / 4);
 }
 
 std::vector<OpScaling> ScalingModel::measure(const Case& test, int rounds, bool check) {
   const Graph graph = build_step(workload_of(test), backend_->capabilities()).graph;
-  std::map<std::string, std::pair<KernelSpec, int>> distinct;
+  struct LikeOps {
+    KernelSpec spec;
+    double bytes = 0;
+    int count = 0;
+  };
+  std::map<std::string, LikeOps> distinct;
   auto node = graph.nodes.begin();
   for (KernelSpec& spec : kernel_specs(graph)) {
     const NodeTime facts = describe_node(graph, *node++);
     // The plan gives a reshape's two tensors one address.
     if (is_one_of<Reshape>(spec.op)) continue;
     spec.constant.resize(spec.inputs.size());
-    auto& [like, count] = distinct[fmt::format("{} {}", facts.kind, facts.shapes)];
-    like = std::move(spec);
-    ++count;
+    LikeOps& like = distinct[fmt::format("{} {}", facts.kind, facts.shapes)];
+    like = {std::move(spec), facts.bytes, like.count + 1};
   }
   std::vector<OpScaling> ops;
   for (const auto& [name, entry] : distinct) {
-    OpScaling& op = ops.emplace_back(measure_op(entry.first, rounds, check));
-    op.name = fmt::format("{} x {}, {}", entry.second, name, op.name);
+    OpScaling& op = ops.emplace_back(measure_op(entry.spec, entry.bytes, rounds, check));
+    op.name = fmt::format("{} x {}, {}", entry.count, name, op.name);
     for (double* seconds : {&op.one_thread, &op.predicted, &op.predicted_without_memory,
                             &op.predicted_here, &op.measured_here})
-      *seconds *= entry.second;
+      *seconds *= entry.count;
   }
   return ops;
 }
 
-OpScaling ScalingModel::measure_op(const KernelSpec& spec, int rounds, bool check) {
+OpScaling ScalingModel::measure_op(const KernelSpec& spec, double bytes, int rounds, bool check) {
   std::vector<Machine> machines{{}, target_};
   if (check) machines.push_back(here_);
   std::vector<std::unique_ptr<Kernel>> kernels;
@@ -119,6 +124,9 @@ OpScaling ScalingModel::measure_op(const KernelSpec& spec, int rounds, bool chec
       op.measured_here = std::min(op.measured_here, watch.seconds());
     });
   }
+  // No cache is assumed, and a workspace is written and then read.
+  for (size_t i = 0; i < machines.size(); ++i)
+    traces[i].bytes = bytes + 2 * static_cast<double>(kernels[i]->workspace_bytes());
   op.one_thread = traces[0].serial_seconds;
   op.predicted = replay(traces[1], target_);
   traces[1].bytes = 0;
@@ -157,18 +165,12 @@ Arguments ScalingModel::arguments_for(const KernelSpec& spec, const Kernel& kern
 }
 
 OpTrace ScalingModel::trace(Kernel& kernel, const KernelSpec& spec, const Machine& machine) {
-  // No cache is assumed. A workspace is written and then read, and so is an input that is updated.
   OpTrace op;
-  size_t bytes =
-      total_bytes(spec.inputs) + total_bytes(spec.outputs) + 2 * kernel.workspace_bytes();
-  for (const size_t slot : signature(spec.op, spec.inputs).updates)
-    bytes += spec.inputs[slot].bytes();
-  op.bytes = static_cast<double>(bytes);
-
   Stopwatch serial;
-  plan_for(machine, [&](int64_t count, cpu::TaskCall call, const void* task) {
+  plan_for(machine, [&](int64_t count, const cpu::Lockstep& shape, cpu::TaskCall call,
+                        const void* task) {
     op.serial_seconds += serial.seconds();
-    std::vector<double>& tasks = op.loops.emplace_back(count);
+    std::vector<double>& tasks = op.loops.emplace_back(std::vector<double>(count), shape).tasks;
     for (int64_t index = 0; index < count; ++index) {
       const Stopwatch watch;
       call(task, index);

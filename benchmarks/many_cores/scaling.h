@@ -24,8 +24,9 @@ struct OpScaling {
 
 class ScalingModel {
  public:
-  /// Measures the cost of a loop and of a task here, and fills them in for `target`.
-  explicit ScalingModel(const Machine& target);
+  /// Measures the cost of a loop and of a task here, and fills them in for `target`. If
+  /// `level_seconds` is positive, it replaces the measured cost of a loop on two cores.
+  ScalingModel(const Machine& target, double level_seconds);
 
   const Machine& target() const { return target_; }
   const Machine& here() const { return here_; }
@@ -34,7 +35,7 @@ class ScalingModel {
   std::vector<OpScaling> measure(const Case& test, int rounds, bool check);
 
  private:
-  OpScaling measure_op(const KernelSpec& spec, int rounds, bool check);
+  OpScaling measure_op(const KernelSpec& spec, double bytes, int rounds, bool check);
   Arguments arguments_for(const KernelSpec& spec, const Kernel& kernel);
   OpTrace trace(Kernel& kernel, const KernelSpec& spec, const Machine& machine);
 

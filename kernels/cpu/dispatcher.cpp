@@ -6,10 +6,9 @@
 #include "platform/processor.h"
 
 namespace trainmark::cpu {
-namespace {
 
 // A thread that spins where there are too few cores holds up the one that it waits for.
-int spins_for(int threads) {
+int Counter::spins_for(int threads) {
   constexpr int kForSomeMilliseconds = 1 << 17;
   const size_t allowed = platform::startup_affinity().size();
   const std::string policy = platform::environment_variable("OMP_WAIT_POLICY").value_or("");
@@ -17,16 +16,14 @@ int spins_for(int threads) {
   return is_crowded || policy == "passive" || policy == "PASSIVE" ? 0 : kForSomeMilliseconds;
 }
 
-}  // namespace
-
-void Dispatcher::Counter::add_one() {
+void Counter::add_one() {
   ++value_;
   if (sleepers_ == 0) return;
   const std::scoped_lock lock(mutex_);
   changed_.notify_all();
 }
 
-void Dispatcher::Counter::wait_for(uint64_t value, int spins) {
+void Counter::wait_for(uint64_t value, int spins) {
   for (; spins > 0 && value_ < value; --spins) hwy::Pause();
   if (value_ >= value) return;
   std::unique_lock lock(mutex_);
@@ -35,7 +32,7 @@ void Dispatcher::Counter::wait_for(uint64_t value, int spins) {
   --sleepers_;
 }
 
-Dispatcher::Dispatcher(int threads) : spins_(spins_for(threads)), finished_(threads - 1) {}
+Dispatcher::Dispatcher(int threads) : spins_(Counter::spins_for(threads)), finished_(threads - 1) {}
 
 void Dispatcher::serve(int thread) {
   Counter& own = finished_[thread - 1];

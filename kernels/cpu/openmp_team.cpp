@@ -31,7 +31,7 @@ void run(ThreadCall call, void* context) {
     dispatcher->run(call, context);
     return;
   }
-#pragma omp parallel for schedule(static, 1)
+#pragma omp parallel for schedule(static, 1) num_threads(size)
   for (int thread = 0; thread < size; ++thread) call(context, thread);
 }
 

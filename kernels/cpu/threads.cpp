@@ -2,15 +2,18 @@
 
 #include <atomic>
 #include <chrono>
+#include <stdexcept>
 #include <utility>
+#include <vector>
 
+#include "core/shape.h"
 #include "kernels/cpu/team.h"
 #include "platform/denormals.h"
 
 namespace trainmark::cpu {
 namespace {
 
-int team_size = 1;
+int team_size = 1, spins = 0;
 Cores core_kind = Cores::kAlike;
 LoopRunner substitute;
 /// Only the first thread sets this, while no other runs.
@@ -35,6 +38,7 @@ struct Loop {
 
 void start_threads(int count, Cores cores) {
   team_size = team::start(count);
+  spins = Counter::spins_for(team_size);
   core_kind = cores;
   substitute = nullptr;
   on_each_thread([](int /*thread*/) { platform::flush_denormals(); });
@@ -80,12 +84,44 @@ void run_tasks(int64_t count, TaskCall call, const void* task) {
   }
   in_a_loop = true;
   if (substitute) {
-    substitute(count, call, task);
+    substitute(count, {}, call, task);
   } else {
     Loop loop{count, call, task};
     team::run([](void* self, int thread) { static_cast<Loop*>(self)->take_part(thread); }, &loop);
   }
   in_a_loop = false;
+}
+
+void run_steps(const Lockstep& shape, TaskCall call, const void* task) {
+  const int64_t threads = shape.groups * shape.members;
+  if (in_a_loop || threads > team_size) throw std::logic_error("a member of a group has no thread");
+  if (substitute) {
+    in_a_loop = true;
+    substitute(shape.tasks(), shape, call, task);
+    in_a_loop = false;
+    return;
+  }
+  std::vector<Counter> ended(threads);
+  parallel_for(threads, [&](int64_t thread) {
+    const int64_t group = thread / shape.members, member = thread % shape.members;
+    for (int64_t step = 0; step < shape.steps; ++step) {
+      for (int64_t other = 0; other < shape.members; ++other)
+        ended[group * shape.members + other].wait_for(step, spins);
+      call(task, (group * shape.steps + step) * shape.members + member);
+      ended[thread].add_one();
+    }
+  });
+}
+
+int64_t count_spans(int64_t items, int64_t floats) {
+  constexpr int64_t kLeastFloats = 1024, kMostRounds = 8, kThreadsInAQueue = 16;
+  const int64_t parts = parts_for(floats, INT64_MAX);
+  if (parts == 1) return 1;
+  // Once a loop has started, a first task for each thread costs nothing. The threads queue for
+  // further ones, so those must be longer the more threads there are. Whole rounds end together.
+  const int64_t rounds = parts / (team_size * ceil_div(team_size, kThreadsInAQueue));
+  return std::min({items, floats / kLeastFloats,
+                   std::max(least_tasks(), team_size * std::min(rounds, kMostRounds))});
 }
 
 }  // namespace trainmark::cpu

@@ -35,18 +35,42 @@ double speed_under_contention(double (*work)());
 using TaskCall = void (*)(const void* task, int64_t index);
 void run_tasks(int64_t count, TaskCall call, const void* task);
 
+/// Describes groups of threads that each go through the same steps. Its tasks are numbered by
+/// group, then by step, and then by member.
+struct Lockstep {
+  int64_t groups = 0, steps = 0, members = 0;
+  int64_t tasks() const { return groups * steps * members; }
+};
+void run_steps(const Lockstep& shape, TaskCall call, const void* task);
+
 /// Until the next start_threads, kernels divide their work for `count` threads, and `runner` runs
-/// each parallel loop's tasks on the calling thread. That lets them be timed one by one.
-using LoopRunner = std::function<void(int64_t count, TaskCall call, const void* task)>;
+/// each parallel loop's tasks on the calling thread. That lets them be timed one by one. The
+/// shape is empty for a plain loop.
+using LoopRunner =
+    std::function<void(int64_t count, const Lockstep& shape, TaskCall call, const void* task)>;
 void pretend_threads(int count, Cores cores, LoopRunner runner);
+
+template <class Task>
+void call_task(const void* task, int64_t index) {
+  (*static_cast<const Task*>(task))(index);
+}
 
 /// Calls task(0) to task(count - 1), each on whichever thread is free. Inside another such loop it
 /// stays on the calling thread, so one routine can serve as a thread's task or as the whole team's.
 template <class Task>
 void parallel_for(int64_t count, const Task& task) {
-  run_tasks(
-      count, [](const void* self, int64_t index) { (*static_cast<const Task*>(self))(index); },
-      &task);
+  run_tasks(count, call_task<Task>, &task);
+}
+
+/// Calls task(group, step, member). A group starts a step when all its members have ended the one
+/// before, and waits for no other group. The team must have a thread for each member of each group.
+template <class Task>
+void parallel_steps(const Lockstep& shape, const Task& task) {
+  const auto numbered = [&](int64_t index) {
+    const int64_t step = index / shape.members;
+    task(step / shape.steps, step % shape.steps, index % shape.members);
+  };
+  run_steps(shape, call_task<decltype(numbered)>, &numbered);
 }
 
 /// From this many threads on, an op may have too few of its usual tasks, and is cut in other ways.
@@ -77,11 +101,13 @@ inline int64_t parts_for(int64_t floats, int64_t most) {
   return std::clamp<int64_t>(floats / kLeastFloats, 1, std::max<int64_t>(most, 1));
 }
 
+/// Returns into how many spans to cut `items` that touch `floats` numbers in all.
+int64_t count_spans(int64_t items, int64_t floats);
+
 /// Calls task(span) over `items`, each of which touches `floats_each` numbers.
 template <class Task>
 void parallel_spans(int64_t items, int64_t floats_each, const Task& task) {
-  const int64_t parts =
-      parts_for(items * floats_each, std::min<int64_t>(items, 8LL * thread_count()));
+  const int64_t parts = count_spans(items, items * floats_each);
   parallel_for(parts, [&](int64_t index) { task(share(items, parts, index)); });
 }
 

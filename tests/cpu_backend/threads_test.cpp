@@ -32,6 +32,23 @@ TEST_F(Threads, EveryTaskRunsOnceWhetherOrNotTheyAreHeld) {
   }
 }
 
+TEST_F(Threads, NoMemberStartsAStepBeforeItsGroupHasEndedTheLast) {
+  for (int64_t members = 1; members <= thread_count(); ++members) {
+    const Lockstep shape{.groups = thread_count() / members, .steps = 50, .members = members};
+    std::vector<std::atomic<int64_t>> ended(shape.groups);
+    std::atomic<int64_t> in_turn = 0;
+    parallel_steps(shape, [&](int64_t group, int64_t step, int64_t /*member*/) {
+      in_turn += ended[group]++ / members == step ? 1 : 0;
+    });
+    EXPECT_EQ(in_turn, shape.tasks()) << members;
+  }
+}
+
+TEST_F(Threads, SpansComeInWholeRounds) {
+  for (int64_t floats = 1 << 16; floats < 1 << 24; floats += floats / 7)
+    EXPECT_EQ(count_spans(floats, floats) % thread_count(), 0) << floats;
+}
+
 TEST_F(Threads, AnErrorWhileTheyAreHeldReachesTheCaller) {
   EXPECT_THROW(hold_threads([] { throw std::runtime_error("lost a rank"); }), std::runtime_error);
   expect_each_task_once();

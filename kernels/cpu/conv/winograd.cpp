@@ -118,10 +118,10 @@ class StagedCorrelation final : public WinogradKernel {
       tiles_.transform_input(a.in(Correlation::kSource), zeros_.in(a.workspace), own, {0, in_},
                              inputs_, input_region_.in(a.workspace) + own.begin * inputs_.width());
     });
-    const int64_t blocks = ceil_div(tiles, kStagedTiles);
-    parallel_spans(points_ * panels * blocks, in_ * kPanel, [&](Span gemms) {
-      for (int64_t i = gemms.begin; i < gemms.end; ++i)
-        multiply(a, i / (panels * blocks), i / blocks % panels, share(tiles, blocks, i % blocks));
+    share_products({points_, tiles, out_, in_}, [&](int64_t point, Span own, int64_t panel) {
+      const int64_t size = even_block(own.size(), kMostTiles, kTileRows);
+      for (int64_t first = own.begin; first < own.end; first += size)
+        multiply(a, point, panel, {first, std::min(own.end, first + size)});
     });
     const Epilogue epilogue = c_.epilogue(a);
     parallel_spans(panels * tiles, points_ * kPanel, [&](Span span) {
@@ -134,6 +134,8 @@ class StagedCorrelation final : public WinogradKernel {
   }
 
  private:
+  static constexpr int64_t kMostTiles = 48;
+
   void multiply(const Arguments& a, int64_t point, int64_t panel, Span tiles) const {
     const float* left = input_region_.in(a.workspace) + point * inputs_.point_stride() +
                         tiles.begin * inputs_.width();
@@ -164,29 +166,40 @@ class WinogradCorrelation final : public WinogradKernel {
   WinogradCorrelation(WinogradTiles tiles, Correlation correlation, const WinogradSplit& split)
       : WinogradKernel(std::move(tiles), std::move(correlation)),
         split_(split),
-        in_block_(split_.streams() ? in_ : std::min(in_, kMostBlockIns)),
+        in_block_(split_.streams() ? in_ : std::min(split_.most_ins(), kMostBlockIns)),
         inputs_{split_.block_tiles(), in_block_},
         products_{split_.block_tiles(), std::min(out_, kPanel)},
         filter_{in_block_, products_.channels},
         in_place_(split_.streams() && out_ <= kPanel && out_ <= in_),
         product_stride_((in_place_ ? inputs_ : products_).point_stride()),
-        open_panels_(in_block_ < in_ ? panel_count(split_.most_outs()) : 1),
+        open_panels_(in_block_ < split_.most_ins() ? panel_count(split_.most_outs()) : 1),
         whole_filter_(workspace_.take(points_ * filter_.point_stride(),
                                       split_.streams() ? panel_count(out_) : 0)),
+        partial_(workspace_.take(c_.geometry.out_pixels() * out_,
+                                 is_divided() ? split_.in_groups() : 0)),
         own_filter_(
             workspace_.take_per_thread(split_.streams() ? 0 : points_ * filter_.point_stride())),
         input_region_(workspace_.take_per_thread((points_ + 1) * inputs_.point_stride())),
         product_region_(
-            workspace_.take_per_thread(in_place_ ? 0 : open_panels_ * points_ * product_stride_)) {}
+            workspace_.take_per_thread(in_place_ ? 0 : open_panels_ * points_ * product_stride_)) {
+    if (is_divided()) name_ += ", by input channels";
+  }
 
   void run(const Arguments& a) override {
     clear(zeros_.in(a.workspace), zeros_.stride);
     const Epilogue epilogue = c_.epilogue(a);
+    float* y = a.out(Correlation::kResult);
     if (!split_.streams()) {
       parallel_for(split_.tasks(), [&](int64_t index) {
         const WinogradSplit::Task task = split_.task(index);
-        run_block(a, epilogue, task.tiles, task.outs);
+        if (is_divided()) {
+          run_block(a, {}, task.tiles, {task.ins, task.outs},
+                    partial_.in(a.workspace, task.in_group));
+        } else {
+          run_block(a, epilogue, task.tiles, {task.ins, task.outs}, y);
+        }
       });
+      if (is_divided()) add_groups(partial_.in(a.workspace), epilogue, y);
       return;
     }
     parallel_for(filter_pieces(),
@@ -194,11 +207,23 @@ class WinogradCorrelation final : public WinogradKernel {
     const int64_t blocks = ceil_div(tiles_.count(), split_.block_tiles());
     parallel_spans(blocks, points_ * inputs_.point_stride(), [&](Span span) {
       for (int64_t index = span.begin; index < span.end; ++index)
-        run_block(a, epilogue, block(tiles_.count(), split_.block_tiles(), index), {0, out_});
+        run_block(a, epilogue, block(tiles_.count(), split_.block_tiles(), index),
+                  {{0, in_}, {0, out_}}, y);
     });
   }
 
  private:
+  bool is_divided() const { return split_.in_groups() > 1; }
+
+  void add_groups(float* first, const Epilogue& epilogue, float* y) const {
+    parallel_spans(c_.geometry.out_pixels(), split_.in_groups() * out_, [&](Span pixels) {
+      float* own = first + pixels.begin * out_;
+      add_rows(own + partial_.stride, partial_.stride, split_.in_groups() - 1, own,
+               pixels.size() * out_);
+      apply_epilogue(epilogue, first, y, out_, pixels, {0, out_});
+    });
+  }
+
   /// Prefetches one point's share of these weights, before their transform.
   void prefetch_filter(Prefetcher& prefetcher, const float* filter, Weights weights,
                        int64_t point) const {
@@ -210,30 +235,32 @@ class WinogradCorrelation final : public WinogradKernel {
                    rows.size(), stride);
   }
 
-  /// Returns the weights from these channels on, for a task whose output channels are `outs`. Past
-  /// the task's end they are empty.
-  Weights weights_at(int64_t in, int64_t out, Span outs) const {
+  /// Returns the weights from these channels on, among those of a task. Past its end they are
+  /// empty.
+  Weights weights_at(int64_t in, int64_t out, Weights task) const {
+    const auto [ins, outs] = task;
     if (out >= outs.end) {
       in += in_block_;
       out = outs.begin;
     }
-    return {{std::min(in_, in), std::min(in_, in + in_block_)},
+    return {{std::min(ins.end, in), std::min(ins.end, in + in_block_)},
             {out, std::min(outs.end, out + kPanel)}};
   }
 
-  void run_block(const Arguments& a, const Epilogue& epilogue, Span tiles, Span outs) const {
+  void run_block(const Arguments& a, const Epilogue& epilogue, Span tiles, Weights task,
+                 float* y) const {
     float* inputs = input_region_.own(a) + inputs_.point_stride();
     // A short block would wait for pixels, and a long one for its inputs and the filter.
     Prefetcher pixels(points_ * tiles.size() * in_ * out_);
     if (split_.streams()) {
-      for (const float* tensor : epilogue.tensors(a.out(Correlation::kResult)))
-        tiles_.prefetch_output(pixels, tensor, tiles);
+      for (const float* tensor : epilogue.tensors(y)) tiles_.prefetch_output(pixels, tensor, tiles);
       tiles_.prefetch_input(pixels, a.in(Correlation::kSource),
                             {tiles.end, tiles.end + split_.block_tiles()});
     }
-    for (Weights now = weights_at(0, outs.begin, outs), next; now.ins.size() > 0; now = next) {
-      next = weights_at(now.ins.begin, now.outs.end, outs);
-      if (now.outs.begin == outs.begin)
+    for (Weights now = weights_at(task.ins.begin, task.outs.begin, task), next; now.ins.size() > 0;
+         now = next) {
+      next = weights_at(now.ins.begin, now.outs.end, task);
+      if (now.outs.begin == task.outs.begin)
         tiles_.transform_input(a.in(Correlation::kSource), zeros_.in(a.workspace), tiles, now.ins,
                                inputs_, inputs);
       const int64_t panel = now.outs.begin / kPanel;
@@ -244,6 +271,7 @@ class WinogradCorrelation final : public WinogradKernel {
                     : product_region_.own(a) + panel % open_panels_ * points_ * product_stride_;
       for (int64_t point = 0; point < points_; ++point) {
         GemmParams params = gemm_at_point(point, tiles.size(), now, inputs, filter, products);
+        params.accumulate = now.ins.begin > task.ins.begin;
         Prefetcher operands(params.m * params.k * params.n);
         if (!split_.streams()) {
           operands.add(params.a.data, inputs_.point_stride(), tiles.size() * inputs_.width(),
@@ -253,10 +281,10 @@ class WinogradCorrelation final : public WinogradKernel {
         params.prefetcher = split_.streams() ? &pixels : &operands;
         gemm(params);
       }
-      if (now.ins.end < in_) continue;
+      if (now.ins.end < task.ins.end) continue;
       for (int64_t t = 0; t < tiles.size(); ++t)
         write_tile(products + t * products_.width(), product_stride_, tiles.begin + t, now.outs,
-                   epilogue, a.out(Correlation::kResult));
+                   epilogue, y);
     }
   }
 
@@ -272,7 +300,6 @@ class WinogradCorrelation final : public WinogradKernel {
             .ldb = filter_.width(),
             .c = products + point * product_stride_,
             .ldc = products_.width(),
-            .accumulate = weights.ins.begin > 0,
             .next = right + filter_.point_stride(),
             .next_floats = weights.ins.size() * filter_.width()};
   }
@@ -285,7 +312,7 @@ class WinogradCorrelation final : public WinogradKernel {
   int64_t product_stride_;
   /// The products of this many panels wait for further blocks of input channels.
   int64_t open_panels_;
-  Region whole_filter_;
+  Region whole_filter_, partial_;
   ThreadRegion own_filter_, input_region_, product_region_;
 };
 

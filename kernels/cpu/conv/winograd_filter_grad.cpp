@@ -49,12 +49,13 @@ class StagedFilterGrad final : public WorkspaceKernel {
 
   void run(const Arguments& a) override {
     const int64_t in = inputs_.channels, out = gradients_.channels, points = tiles_.form().points();
-    const int64_t in_panels = panel_count(in), out_panels = panel_count(out);
     clear(zeros_.in(a.workspace), zeros_.stride);
     parallel_spans(tiles_.count(), points * (in + out), [&](Span tiles) { transform(a, tiles); });
-    parallel_spans(points * out_panels * in_panels, tiles_.count() * kPanel, [&](Span gemms) {
-      for (int64_t i = gemms.begin; i < gemms.end; ++i)
-        multiply(a, i / (out_panels * in_panels), i / in_panels % out_panels, i % in_panels);
+    share_products({points, out, in, tiles_.count()}, [&](int64_t point, Span outs, int64_t panel) {
+      for (int64_t first = outs.begin, end = 0; first < outs.end; first = end) {
+        end = std::min(outs.end, round_up(first + 1, kPanel));
+        multiply(a, point, {first, end}, panel);
+      }
     });
     parallel_spans(out, points * in, [&](Span outs) {
       write_panel(tiles_, sums_, sum_region_.in(a.workspace) + outs.begin * sums_.width(), {0, in},
@@ -80,10 +81,10 @@ class StagedFilterGrad final : public WorkspaceKernel {
     }
   }
 
-  void multiply(const Arguments& a, int64_t point, int64_t out_panel, int64_t in_panel) const {
-    const Span outs = block(gradients_.channels, kPanel, out_panel);
+  /// `outs` lie in one panel.
+  void multiply(const Arguments& a, int64_t point, Span outs, int64_t in_panel) const {
     const float* left = gradient_region_.in(a.workspace) + point * gradients_.point_stride() +
-                        out_panel * gradients_.panel_stride();
+                        outs.begin / kPanel * gradients_.panel_stride() + outs.begin % kPanel;
     const float* right = input_region_.in(a.workspace) + point * inputs_.point_stride() +
                          in_panel * inputs_.panel_stride();
     // A block of tiles stays in the first-level cache, while the next is prefetched.

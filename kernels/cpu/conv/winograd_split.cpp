@@ -12,12 +12,13 @@ constexpr int64_t kLongTiles = 128, kLongFloats = 1 << 19;
 constexpr int64_t kLeastShortTiles = 12;
 constexpr int64_t kMostGradientIns = 4 * kPanel;
 
-Span channels_of(int64_t channels, int64_t groups, int64_t group) {
-  return panel_columns(share(panel_count(channels), groups, group), channels);
+Span channels_of(int64_t channels, int64_t unit, int64_t groups, int64_t group) {
+  const Span units = share(ceil_div(channels, unit), groups, group);
+  return {units.begin * unit, std::min(channels, units.end * unit)};
 }
 
-int64_t most_channels(int64_t channels, int64_t groups) {
-  return std::min(channels, ceil_div(panel_count(channels), groups) * kPanel);
+int64_t most_channels(int64_t channels, int64_t unit, int64_t groups) {
+  return std::min(channels, ceil_div(ceil_div(channels, unit), groups) * unit);
 }
 
 }  // namespace
@@ -27,6 +28,7 @@ WinogradSplit::WinogradSplit(const WinogradTiles& all, int64_t short_block)
       in_(all.geometry().in_channels),
       out_(all.geometry().out_channels),
       points_(all.form().points()),
+      in_unit_(thread_count() >= kManyThreads && tiles_ <= kShortTiles ? kPanel / 2 : kPanel),
       block_tiles_(short_block),
       streams_(points_ * in_ * out_ <= kSmallFilterFloats &&
                tiles_ >= (thread_count() < kManyThreads ? 2 * short_block : kLeastShortTiles) *
@@ -41,20 +43,18 @@ struct WinogradSplit::Cheapest {
   int64_t cost = INT64_MAX;
 };
 
-void WinogradSplit::search_out_groups(int64_t passes_over_weights, Cheapest& cheapest) {
+void WinogradSplit::search_out_groups(int64_t passes_over_weights, int64_t extra,
+                                      Cheapest& cheapest) {
   for (out_groups_ = 1; out_groups_ <= panel_count(out_); ++out_groups_) {
-    const int64_t own = cost(passes_over_weights);
+    const int64_t own = cost(passes_over_weights) + extra;
     if (own < cheapest.cost) cheapest = {*this, own};
   }
 }
 
-WinogradSplit WinogradSplit::staged_or(const Cheapest& cheapest, int64_t gemms) const {
+WinogradSplit WinogradSplit::staged_or(const Cheapest& cheapest) const {
   constexpr int64_t kMostFloats = int64_t{1} << 28;
   const int64_t passed_on = tiles_ * (in_ + out_) + in_ * out_, threads = least_tasks();
-  const int64_t tasks = points_ * gemms;
-  const int64_t own = (winograd_cost(tiles_, in_, out_, 1) * round_up(tasks, threads) / tasks +
-                       kPassingCost * passed_on) /
-                          threads +
+  const int64_t own = (winograd_cost(tiles_, in_, out_, 1) + kPassingCost * passed_on) / threads +
                       2 * kLoopCost / points_;
   if (thread_count() < kManyThreads || points_ * passed_on > kMostFloats || own >= cheapest.cost)
     return cheapest.split;
@@ -71,11 +71,17 @@ WinogradSplit WinogradSplit::of_correlation(const WinogradTiles& all) {
   Cheapest cheapest{split};
   const int64_t fewest = ceil_div(split.tiles_, split.long_block(split.in_));
   const int64_t most = std::min(split.tiles_, fewest + least_tasks() - 1);
+  const int64_t most_in_groups =
+      thread_count() < kManyThreads ? 1 : ceil_div(split.in_, split.in_unit_);
   for (split.parts_ = fewest; split.parts_ <= most; ++split.parts_) {
     split.block_tiles_ = ceil_div(split.tiles_, split.parts_);
-    split.search_out_groups(1, cheapest);
+    for (split.in_groups_ = 1; split.in_groups_ <= most_in_groups; ++split.in_groups_) {
+      const int64_t results = split.in_groups_ * all.geometry().out_pixels() * split.out_;
+      const int64_t adding = (kLoopCost + kPassingCost * results / least_tasks()) / split.points_;
+      split.search_out_groups(1, split.in_groups_ > 1 ? adding : 0, cheapest);
+    }
   }
-  return split.staged_or(cheapest, panel_count(split.out_) * ceil_div(split.tiles_, kStagedTiles));
+  return split.staged_or(cheapest);
 }
 
 WinogradSplit WinogradSplit::of_filter_grad(const WinogradTiles& all) {
@@ -91,26 +97,27 @@ WinogradSplit WinogradSplit::of_filter_grad(const WinogradTiles& all) {
   const int64_t most = std::min(split.tiles_, least_tasks());
   for (split.parts_ = 1; split.parts_ <= most; ++split.parts_) {
     split.in_groups_ = ceil_div(split.in_, kMostGradientIns);
-    for (; split.in_groups_ <= panel_count(split.in_); ++split.in_groups_) {
+    for (; split.in_groups_ <= ceil_div(split.in_, split.in_unit_); ++split.in_groups_) {
       const int64_t tiles = ceil_div(split.tiles_, split.parts_);
       const int64_t blocks = ceil_div(tiles, split.long_block(split.most_ins()));
       split.block_tiles_ = ceil_div(tiles, blocks);
-      split.search_out_groups(blocks + (split.parts_ > 1 ? 1 : 0), cheapest);
+      split.search_out_groups(blocks + (split.parts_ > 1 ? 1 : 0), 0, cheapest);
     }
   }
-  return split.staged_or(cheapest, panel_count(split.out_) * panel_count(split.in_));
+  return split.staged_or(cheapest);
 }
 
 WinogradSplit::Task WinogradSplit::task(int64_t index) const {
   const int64_t part = index / (in_groups_ * out_groups_);
-  return {part, share(tiles_, parts_, part),
-          channels_of(in_, in_groups_, index / out_groups_ % in_groups_),
-          channels_of(out_, out_groups_, index % out_groups_)};
+  const int64_t in_group = index / out_groups_ % in_groups_;
+  return {part, in_group, share(tiles_, parts_, part),
+          channels_of(in_, in_unit_, in_groups_, in_group),
+          channels_of(out_, kPanel, out_groups_, index % out_groups_)};
 }
 
-int64_t WinogradSplit::most_ins() const { return most_channels(in_, in_groups_); }
+int64_t WinogradSplit::most_ins() const { return most_channels(in_, in_unit_, in_groups_); }
 
-int64_t WinogradSplit::most_outs() const { return most_channels(out_, out_groups_); }
+int64_t WinogradSplit::most_outs() const { return most_channels(out_, kPanel, out_groups_); }
 
 int64_t WinogradSplit::long_block(int64_t ins) const {
   return std::max(kLongTiles, kLongFloats / (points_ * ins));

@@ -10,17 +10,16 @@
 HWY_BEFORE_NAMESPACE();
 namespace trainmark::cpu::TRAINMARK_ISA {
 
-/// In stages, a GEMM of a correlation takes at most this many tiles.
-inline constexpr int64_t kStagedTiles = 48;
-
 class WinogradSplit {
  public:
   struct Task {
-    int64_t part;  // This numbers the task's share of the tiles.
+    /// These number the task's share of the tiles, and of the input channels.
+    int64_t part, in_group;
     Span tiles, ins, outs;
   };
 
-  /// A task is one block of tiles, with all the input channels.
+  /// A task is one block of tiles, with all the input channels. Where many threads have few tiles
+  /// it has a group of them, and the groups' results are added afterwards.
   static WinogradSplit of_correlation(const WinogradTiles& all);
   /// A task may have many blocks. Tasks of different parts sum to the same weights.
   static WinogradSplit of_filter_grad(const WinogradTiles& all);
@@ -33,6 +32,7 @@ class WinogradSplit {
   bool is_staged() const { return staged_; }
   int64_t block_tiles() const { return block_tiles_; }
   int64_t parts() const { return parts_; }
+  int64_t in_groups() const { return in_groups_; }
   int64_t tasks() const { return parts_ * in_groups_ * out_groups_; }
   Task task(int64_t index) const;
   /// These two return the most channels that a task has.
@@ -45,12 +45,16 @@ class WinogradSplit {
   /// Estimates the busiest thread's work, in multiply-adds per point.
   int64_t cost(int64_t passes_over_weights) const;
   struct Cheapest;
-  /// Returns this split in stages of that many GEMMs at each point, unless the other costs less.
-  WinogradSplit staged_or(const Cheapest& cheapest, int64_t gemms) const;
-  /// Tries this split with every number of groups of output channels. Of equals, the first stays.
-  void search_out_groups(int64_t passes_over_weights, Cheapest& cheapest);
+  /// Returns this split in stages, unless the other costs less.
+  WinogradSplit staged_or(const Cheapest& cheapest) const;
+  /// Tries this split with every number of groups of output channels, each at an `extra` cost. Of
+  /// equals, the first stays.
+  void search_out_groups(int64_t passes_over_weights, int64_t extra, Cheapest& cheapest);
 
-  int64_t tiles_, in_, out_, points_, block_tiles_;
+  int64_t tiles_, in_, out_, points_;
+  /// Groups of input channels are multiples of this.
+  int64_t in_unit_;
+  int64_t block_tiles_;
   bool streams_, staged_ = false;
   int64_t parts_ = 1, in_groups_ = 1, out_groups_ = 1;
 };

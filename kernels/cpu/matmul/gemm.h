@@ -45,6 +45,9 @@ class RowGemm {
 
   void run_packed(const float* x, float* y, const Epilogue& epilogue,
                   const Arguments& memory) const;
+  /// `group` is a run of panels.
+  void run_block(const float* x, float* y, const Epilogue& epilogue, Span rows, Span group,
+                 const Arguments& memory) const;
   void run_streamed(const float* x, int64_t x_stride, const float* weights, float* y,
                     Span own_channels, Span cols) const;
 

@@ -93,6 +93,38 @@ inline int64_t next_part(int64_t rest, int64_t most) {
   return rest < 2 * most ? (rest + 1) / 2 : most;
 }
 
+struct ProductShape {
+  int64_t count = 1, rows = 0, cols = 0, depth = 0;
+  /// The columns are taken in panels of this many.
+  int64_t width = kPanel;
+};
+
+/// Gives each thread an equal share of the arithmetic of `count` like products, even where they
+/// have few blocks. Calls visit(product, rows, panel), with rows that begin at a whole tile.
+template <class Visit>
+void share_products(const ProductShape& shape, const Visit& visit) {
+  constexpr int64_t kLeastMultiplyAdds = 1 << 22, kMostRounds = 4;
+  // The tiles lie in one line, by product and then by panel. Each is as long as its panel is wide.
+  const int64_t tiles = ceil_div(shape.rows, kTileRows), panels = ceil_div(shape.cols, shape.width);
+  const int64_t each = tiles * shape.cols, length = shape.count * each;
+  const int64_t rounds = length * kTileRows * shape.depth / kLeastMultiplyAdds / least_tasks();
+  const int64_t tasks = least_tasks() * std::clamp<int64_t>(rounds, 1, kMostRounds);
+  parallel_for(tasks, [&](int64_t task) {
+    const Span own = share(length, tasks, task);
+    for (int64_t product = own.begin / each; product * each < own.end; ++product) {
+      for (int64_t panel = 0; panel < panels; ++panel) {
+        const Span cols = block(shape.cols, shape.width, panel);
+        const auto row_at = [&](int64_t place) {
+          const int64_t inside = std::max<int64_t>(place - product * each - cols.begin * tiles, 0);
+          return std::min(ceil_div(inside, cols.size()) * kTileRows, shape.rows);
+        };
+        const Span rows{row_at(own.begin), row_at(own.end)};
+        if (rows.size() > 0) visit(product, rows, panel);
+      }
+    }
+  });
+}
+
 /// Describes A. The microkernel reads it one number at a time, so it may have any layout.
 struct StridedMatrix {
   const float* data = nullptr;

@@ -14,6 +14,7 @@ namespace {
 /// With up to this many rows, packing the weights would cost more than it saves.
 constexpr int64_t kFewRows = 24;
 constexpr int64_t kMostDepth = 512, kMostRows = 144, kShortRows = 24, kSmallWeights = 1 << 16;
+constexpr int64_t kPackedDepth = 256, kStreamedCols = 4096;
 
 }  // namespace
 
@@ -29,7 +30,7 @@ RowGemm::RowGemm(const Im2col& x, int64_t cols, WeightLayout layout, Workspace& 
     if (!x.stored()) few_rows_ = workspace.take(rows_ * gathered_stride(depth_));
     // Long runs of the weights stream best, so few columns leave the depth to be divided.
     const int64_t tasks = parts_for(cols * depth_, (layout.transposed ? 4 : 1) * least_tasks());
-    col_groups_ = std::min(tasks, ceil_div(cols, layout.transposed ? kLineFloats : kPanel));
+    col_groups_ = std::min(tasks, ceil_div(cols, layout.transposed ? kLineFloats : kStreamedCols));
     if (!layout.transposed) depth_parts_ = std::min(tasks / col_groups_, depth_ / layout.taps);
     partial_ = workspace.take(rows_ * cols, depth_parts_ - 1);
     return;
@@ -41,10 +42,6 @@ RowGemm::RowGemm(const Im2col& x, int64_t cols, WeightLayout layout, Workspace& 
   const bool small = depth_ * cols <= kSmallWeights;
   row_block_ =
       even_block(rows_, small ? std::max<int64_t>(kShortRows, 2048 / cols) : kMostRows, kTileRows);
-  if (thread_count() >= kManyThreads) {
-    const int64_t rows_each = ceil_div(rows_, ceil_div(tasks / 2, panels));
-    row_block_ = std::min(row_block_, round_up(std::max(rows_each, 2 * kTileRows), kTileRows));
-  }
   col_groups_ = std::clamp<int64_t>(tasks / ceil_div(rows_, row_block_), 1, panels);
   if (!x.stored())
     gathered_ = workspace.take_per_thread(row_block_ * gathered_stride(depth_block_));
@@ -55,13 +52,16 @@ void RowGemm::pack(const float* weights, void* workspace) const {
   const int64_t panels = panel_count(cols_);
   float* packed = packed_.in(workspace);
   if (layout_.transposed) {
-    const int64_t strips = ceil_div(cols_, kLineFloats);
-    parallel_spans(strips, kLineFloats * depth_, [&](Span span) {
-      for (int64_t strip = span.begin; strip < span.end; ++strip) {
-        const Span cols = block(cols_, kLineFloats, strip);
-        transpose(weights + cols.begin * depth_, depth_,
-                  packed + cols.begin / kPanel * depth_ * panel_width_ + cols.begin % kPanel,
-                  panel_width_, cols.size(), depth_);
+    const int64_t pieces = ceil_div(depth_, kPackedDepth);
+    const int64_t floats_each = kLineFloats * std::min(depth_, kPackedDepth);
+    parallel_spans(ceil_div(cols_, kLineFloats) * pieces, floats_each, [&](Span span) {
+      for (int64_t i = span.begin; i < span.end; ++i) {
+        const Span cols = block(cols_, kLineFloats, i / pieces),
+                   depth = block(depth_, kPackedDepth, i % pieces);
+        transpose(weights + cols.begin * depth_ + depth.begin, depth_,
+                  packed + (cols.begin / kPanel * depth_ + depth.begin) * panel_width_ +
+                      cols.begin % kPanel,
+                  panel_width_, cols.size(), depth.size());
       }
     });
     return;
@@ -88,8 +88,11 @@ void RowGemm::run(const float* x, const float* weights, float* y, const Epilogue
   int64_t stride = depth_;
   if (!x_.stored()) {
     stride = gathered_stride(depth_);
-    x_.gather(x, {0, rows_}, {0, depth_}, few_rows_.in(memory.workspace), stride);
-    x = few_rows_.in(memory.workspace);
+    float* gathered = few_rows_.in(memory.workspace);
+    parallel_spans(rows_, depth_, [&](Span rows) {
+      x_.gather(x, rows, {0, depth_}, gathered + rows.begin * stride, stride);
+    });
+    x = gathered;
   }
   const bool finishes = depth_parts_ == 1 && !epilogue.empty();
   parallel_for(depth_parts_ * col_groups_, [&](int64_t task) {
@@ -113,46 +116,63 @@ void RowGemm::run(const float* x, const float* weights, float* y, const Epilogue
 void RowGemm::run_packed(const float* x, float* y, const Epilogue& epilogue,
                          const Arguments& memory) const {
   const int64_t panels = panel_count(cols_), row_blocks = ceil_div(rows_, row_block_);
-  const float* packed = packed_.in(memory.workspace);
+  // Few blocks would not come out even among many threads.
+  if (thread_count() >= kManyThreads && row_blocks < 32 * least_tasks()) {
+    // Whole rows stream best, but a few would not repay reading all the weights.
+    const int64_t group = rows_ >= kShortRows * least_tasks() ? panels : 1;
+    share_products({1, rows_, cols_, depth_, group * kPanel},
+                   [&](int64_t, Span rows, int64_t index) {
+                     const int64_t size = even_block(rows.size(), row_block_, kTileRows);
+                     for (int64_t first = rows.begin; first < rows.end; first += size)
+                       run_block(x, y, epilogue, {first, std::min(rows.end, first + size)},
+                                 block(panels, group, index), memory);
+                   });
+    return;
+  }
   const int64_t work = row_block_ * (depth_ + cols_);
   parallel_spans(row_blocks * col_groups_, work, [&](Span tasks) {
     for (int64_t task = tasks.begin; task < tasks.end; ++task) {
-      const Span rows = block(rows_, row_block_, task / col_groups_);
-      const Span group = share(panels, col_groups_, task % col_groups_);
-      const Span group_cols = panel_columns(group, cols_);
-      Prefetcher prefetcher(rows.size() * depth_ * group_cols.size());
-      for (const float* tensor : epilogue.tensors(y)) {
-        prefetcher.add(tensor, rows.begin * cols_ + group_cols.begin, group_cols.size(),
-                       rows.size(), cols_);
-      }
-      x_.prefetch(prefetcher, x, {rows.end, std::min(rows_, rows.end + row_block_)}, {0, depth_});
-      for (int64_t first = 0; first < depth_; first += depth_block_) {
-        const Span depth{first, std::min(depth_, first + depth_block_)};
-        StridedMatrix left{x + rows.begin * depth_ + first, depth_};
-        if (!x_.stored()) {
-          left = {gathered_.own(memory), gathered_stride(depth_block_)};
-          x_.gather(x, rows, depth, gathered_.own(memory), left.row_stride);
-        }
-        for (int64_t panel = group.begin; panel < group.end; ++panel) {
-          const Span cols = block(cols_, kPanel, panel);
-          const float* right = packed + (panel * depth_ + first) * panel_width_;
-          gemm({.m = rows.size(),
-                .n = cols.size(),
-                .k = depth.size(),
-                .a = left,
-                .b = right,
-                .ldb = panel_width_,
-                .c = y + rows.begin * cols_ + cols.begin,
-                .ldc = cols_,
-                .accumulate = first > 0,
-                .next = right + depth_ * panel_width_,
-                .next_floats = panel + 1 < group.end ? depth.size() * panel_width_ : 0,
-                .prefetcher = &prefetcher});
-        }
-      }
-      if (!epilogue.empty()) apply_epilogue(epilogue, y, y, cols_, rows, group_cols);
+      run_block(x, y, epilogue, block(rows_, row_block_, task / col_groups_),
+                share(panels, col_groups_, task % col_groups_), memory);
     }
   });
+}
+
+void RowGemm::run_block(const float* x, float* y, const Epilogue& epilogue, Span rows, Span group,
+                        const Arguments& memory) const {
+  const float* packed = packed_.in(memory.workspace);
+  const Span group_cols = panel_columns(group, cols_);
+  Prefetcher prefetcher(rows.size() * depth_ * group_cols.size());
+  for (const float* tensor : epilogue.tensors(y)) {
+    prefetcher.add(tensor, rows.begin * cols_ + group_cols.begin, group_cols.size(), rows.size(),
+                   cols_);
+  }
+  x_.prefetch(prefetcher, x, {rows.end, std::min(rows_, rows.end + row_block_)}, {0, depth_});
+  for (int64_t first = 0; first < depth_; first += depth_block_) {
+    const Span depth{first, std::min(depth_, first + depth_block_)};
+    StridedMatrix left{x + rows.begin * depth_ + first, depth_};
+    if (!x_.stored()) {
+      left = {gathered_.own(memory), gathered_stride(depth_block_)};
+      x_.gather(x, rows, depth, gathered_.own(memory), left.row_stride);
+    }
+    for (int64_t panel = group.begin; panel < group.end; ++panel) {
+      const Span cols = block(cols_, kPanel, panel);
+      const float* right = packed + (panel * depth_ + first) * panel_width_;
+      gemm({.m = rows.size(),
+            .n = cols.size(),
+            .k = depth.size(),
+            .a = left,
+            .b = right,
+            .ldb = panel_width_,
+            .c = y + rows.begin * cols_ + cols.begin,
+            .ldc = cols_,
+            .accumulate = first > 0,
+            .next = right + depth_ * panel_width_,
+            .next_floats = panel + 1 < group.end ? depth.size() * panel_width_ : 0,
+            .prefetcher = &prefetcher});
+    }
+  }
+  if (!epilogue.empty()) apply_epilogue(epilogue, y, y, cols_, rows, group_cols);
 }
 
 void RowGemm::run_streamed(const float* x, int64_t x_stride, const float* weights, float* y,

@@ -53,9 +53,12 @@ class StepSplit {
       : rows_(d.rows),
         steps_(d.steps()),
         batch_(batch),
-        parts_(d.rows % 4 == 0 && thread_count() >= kLeastParts * batch
+        parts_(d.rows % 4 == 0 && thread_count() >= batch
                    ? std::min(thread_count() / batch, d.rows / 4)
                    : 1) {}
+
+  /// Returns how many threads share a step.
+  int64_t parts() const { return parts_; }
 
   /// Calls visit(sample, step, rows of cells). A step starts when the sample's last one has ended.
   template <class Visit>
@@ -66,17 +69,13 @@ class StepSplit {
       });
       return;
     }
-    for (int64_t step = 0; step < steps_; ++step) {
-      parallel_for(batch_ * parts_, [&](int64_t task) {
-        const Span fours = share(rows_ / 4, parts_, task % parts_);
-        visit(task / parts_, step, Span{4 * fours.begin, 4 * fours.end});
-      });
-    }
+    parallel_steps({batch_, steps_, parts_}, [&](int64_t n, int64_t step, int64_t part) {
+      const Span fours = share(rows_ / 4, parts_, part);
+      visit(n, step, Span{4 * fours.begin, 4 * fours.end});
+    });
   }
 
  private:
-  /// Fewer would not repay a parallel loop for each step.
-  static constexpr int64_t kLeastParts = 3;
   int64_t rows_, steps_, batch_, parts_;
 };
 
@@ -221,7 +220,7 @@ class DiagonalBackward final : public WorkspaceKernel {
         split_(d_, batch_),
         input_weight_(workspace_.take(d_.gates() * d_.channels)),
         recurrent_weight_(workspace_.take(d_.gates() * 2 * d_.units)),
-        parts_(std::clamp<int64_t>(least_tasks() / batch_, 1, d_.steps())),
+        parts_(std::max(split_.parts(), std::min(least_tasks() / batch_, d_.steps()))),
         sums_(workspace_.take(sum_floats(), batch_ * parts_)),
         kept_steps_(parts_ > 1 ? d_.steps() : 2),
         dgates_(workspace_.take(d_.gates() + 4 * d_.cells(), batch_ * kept_steps_)),
@@ -346,8 +345,7 @@ class DiagonalBackward final : public WorkspaceKernel {
   int64_t batch_;
   StepSplit split_;
   Region input_weight_, recurrent_weight_;
-  /// If this is over 1, that many tasks share each sample's steps in a second loop. It is so
-  /// whenever the threads share steps.
+  /// If this is over 1, that many tasks share each sample's steps in a second loop.
   int64_t parts_;
   Region sums_;
   int64_t kept_steps_;

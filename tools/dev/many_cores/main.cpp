@@ -17,7 +17,7 @@ namespace {
 
 struct Options {
   Machine machine{.cores = 64};
-  int gigabytes_per_second = 500, rounds = 3, worst_ops = 0;
+  int gigabytes_per_second = 500, loop_nanoseconds = 0, rounds = 3, worst_ops = 0;
   bool check = false;
   std::vector<std::string> tests;
 };
@@ -37,7 +37,7 @@ void print_worst(std::vector<OpScaling> ops, const Options& options) {
 void predict(const Options& options) {
   const std::vector<const Case*> tests =
       select_cases(classic_suite(), CaseGroup::kTraining, options.tests);
-  ScalingModel model(options.machine);
+  ScalingModel model(options.machine, 1e-9 * options.loop_nanoseconds);
   const Machine &target = model.target(), &here = model.here();
   for (const Machine* machine : {&target, &here}) {
     fmt::print("{} cores: {:.0f} GB/s, {:.2f} us a loop, {:.0f} ns a task\n", machine->cores,
@@ -84,6 +84,8 @@ void run(const std::vector<std::string>& arguments) {
                    "How many of them have half the speed");
   flags.add_number("--bandwidth", options.gigabytes_per_second, {1, 100'000},
                    "Their memory's GB/s (500)");
+  flags.add_number("--loop-ns", options.loop_nanoseconds, {1, 1'000'000},
+                   "What a parallel loop costs on two of them (as measured here)");
   flags.add_number("--rounds", options.rounds, {1, 100}, "How often each op is timed (3)");
   flags.add_number("--worst", options.worst_ops, {0, 1000}, "List the ops that lose most");
   flags.add_switch("--check", options.check, "Also predict and measure on this machine's cores");
