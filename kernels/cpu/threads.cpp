@@ -120,6 +120,8 @@ int64_t count_spans(int64_t items, int64_t floats) {
   // Once a loop has started, a first task for each thread costs nothing. The threads queue for
   // further ones, so those must be longer the more threads there are. Whole rounds end together.
   const int64_t rounds = parts / (team_size * ceil_div(team_size, kThreadsInAQueue));
+  // Spans of one item or two would be uneven.
+  if (items <= team_size * std::min(rounds, 2 * kMostRounds)) return items;
   return std::min({items, floats / kLeastFloats,
                    std::max(least_tasks(), team_size * std::min(rounds, kMostRounds))});
 }

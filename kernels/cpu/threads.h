@@ -111,4 +111,20 @@ void parallel_spans(int64_t items, int64_t floats_each, const Task& task) {
   parallel_for(parts, [&](int64_t index) { task(share(items, parts, index)); });
 }
 
+/// Calls task(span) over `items`, in rounds of least_tasks() spans. As in OpenMP's guided schedule
+/// the spans halve, down to about `least` items, so that the threads end together.
+template <class Task>
+void parallel_guided(int64_t items, int64_t least, const Task& task) {
+  constexpr int64_t kMostRounds = 5;
+  const int64_t each = least_tasks();
+  int64_t rounds = 1;
+  while (rounds < kMostRounds && items >> rounds >= least * each) ++rounds;
+  parallel_for(rounds * each, [&](int64_t index) {
+    const int64_t round = index / each, first = items - (items >> round);
+    const int64_t end = round + 1 == rounds ? items : items - (items >> (round + 1));
+    const Span own = share(end - first, each, index % each);
+    task(Span{first + own.begin, first + own.end});
+  });
+}
+
 }  // namespace trainmark::cpu

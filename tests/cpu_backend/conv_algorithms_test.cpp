@@ -43,6 +43,12 @@ TEST_F(CpuConv, WinogradInStages) {
   expect_reached("winograd 4x4, staged");
 }
 
+TEST_F(CpuConv, WinogradByInputChannels) {
+  if (cpu::thread_count() < cpu::kManyThreads) GTEST_SKIP() << "this needs many threads";
+  check({{"a short last group", {1, 8, 7, 499}, 251, 3}, {"half panels", {1, 7, 8, 253}, 125, 5}});
+  expect_reached("winograd 4x4, by input channels", {"conv", "conv_data_grad"});
+}
+
 TEST_F(CpuConv, WinogradInLongBlocks) {
   check({{"several blocks", {3, 1, 353, 390}, 390, {1, 7}}});
   expect_reached("winograd 1x4");

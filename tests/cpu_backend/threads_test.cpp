@@ -44,6 +44,16 @@ TEST_F(Threads, NoMemberStartsAStepBeforeItsGroupHasEndedTheLast) {
   }
 }
 
+TEST_F(Threads, GuidedSpansCoverEachItemOnce) {
+  for (int64_t items = 0; items < 3000; items += 1 + items / 3) {
+    std::vector<std::atomic<int>> calls(items);
+    parallel_guided(items, 2, [&](Span span) {
+      for (int64_t i = span.begin; i < span.end; ++i) ++calls[i];
+    });
+    ASSERT_EQ(std::count(calls.begin(), calls.end(), 1), items);
+  }
+}
+
 TEST_F(Threads, SpansComeInWholeRounds) {
   for (int64_t floats = 1 << 16; floats < 1 << 24; floats += floats / 7)
     EXPECT_EQ(count_spans(floats, floats) % thread_count(), 0) << floats;

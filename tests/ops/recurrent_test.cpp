@@ -18,8 +18,8 @@ ValueId weight(OpGraph& g, const Shape& shape, int64_t fan_in, Role role) {
 constexpr Role kWeightRoles[] = {Role::kLearned, Role::kConstant};
 
 TEST_F(RecurrentOps, Lstm) {
-  const Shape outputs[] = {{1, 1, 3},  {2, 7, 1},   {1, 5, 64},  {3, 6, 19},
-                           {2, 9, 32}, {10, 4, 80}, {21, 3, 24}, {2, 40, 16}};
+  const Shape outputs[] = {{1, 1, 3},   {2, 7, 1},   {1, 5, 64},  {3, 6, 19}, {2, 9, 32},
+                           {10, 4, 80}, {21, 3, 24}, {2, 40, 16}, {7, 2, 261}};
   for (const Shape& h : outputs) {
     for (const bool reverse : {false, true}) {
       for (const Role role : kWeightRoles) {

@@ -145,8 +145,10 @@ KernelPtr depthwise_gather(const ImageMap& map, const Window& window,
 KernelPtr depthwise_filter_grad(const ImageMap& map, const Window& window) {
   const int64_t channels = map.channels, padded = round_up(channels, kLanes);
   const int64_t taps = window.taps(), rows = map.batch * std::ssize(map.rows);
+  // Each part has sums of its own to clear and add, so only long images get a second round.
+  const int64_t rounds = rows * std::ssize(map.cols) >= 64 * taps * least_tasks() ? 2 : 1;
   const int64_t parts =
-      parts_for(rows * map.result_row_floats(), std::min(rows, 2 * least_tasks()));
+      parts_for(rows * map.result_row_floats(), std::min(rows, rounds * least_tasks()));
   const std::vector<LikePositions> runs = like_positions(map.cols, kPixels);
   Workspace workspace;
   const Region partial = workspace.take((taps + 1) * padded, parts);

@@ -59,15 +59,20 @@ class WinogradKernel : public WorkspaceKernel {
     }
   }
 
-  /// The whole filter is transformed in pieces, into a copy of `panels` for each panel.
-  int64_t filter_pieces() const { return panel_count(out_) * ceil_div(in_, kLineFloats); }
-  void transform_piece(const Arguments& a, int64_t piece, const PointMatrices& layout,
-                       const Region& panels) const {
-    const int64_t lines = ceil_div(in_, kLineFloats);
-    const Weights weights{block(in_, kLineFloats, piece % lines),
-                          block(out_, kPanel, piece / lines)};
-    transform_filter(a, weights, layout,
-                     panels.in(a.workspace, piece / lines) + weights.ins.begin * layout.width());
+  /// Transforms on all threads, into a copy of `panels` for each panel.
+  void transform_whole_filter(const Arguments& a, const PointMatrices& layout,
+                              const Region& panels) const {
+    // A piece is a cache line of input channels, or a quarter of that if some threads would get
+    // none.
+    const bool has_few = panel_count(out_) * ceil_div(in_, kLineFloats) < least_tasks();
+    const int64_t ins = has_few ? kLineFloats / 4 : kLineFloats, each = ceil_div(in_, ins);
+    parallel_spans(panel_count(out_) * each, points_ * ins * kPanel, [&](Span pieces) {
+      for (int64_t piece = pieces.begin; piece < pieces.end; ++piece) {
+        const Weights weights{block(in_, ins, piece % each), block(out_, kPanel, piece / each)};
+        transform_filter(a, weights, layout,
+                         panels.in(a.workspace, piece / each) + weights.ins.begin * layout.width());
+      }
+    });
   }
 
   HWY_FLATTEN void write_tile(const float* products, int64_t stride, int64_t tile, Span outs,
@@ -104,25 +109,12 @@ class StagedCorrelation final : public WinogradKernel {
 
   void run(const Arguments& a) override {
     clear(zeros_.in(a.workspace), zeros_.stride);
-    const int64_t tiles = tiles_.count(), panels = panel_count(out_), pieces = filter_pieces();
-    const int64_t input_tasks = std::min(tiles, 2 * least_tasks());
-    const int64_t filter_tasks = std::min(pieces, 2 * least_tasks());
-    parallel_for(filter_tasks + input_tasks, [&](int64_t task) {
-      if (task < filter_tasks) {
-        const Span own = share(pieces, filter_tasks, task);
-        for (int64_t piece = own.begin; piece < own.end; ++piece)
-          transform_piece(a, piece, filter_, filter_region_);
-        return;
-      }
-      const Span own = share(tiles, input_tasks, task - filter_tasks);
-      tiles_.transform_input(a.in(Correlation::kSource), zeros_.in(a.workspace), own, {0, in_},
-                             inputs_, input_region_.in(a.workspace) + own.begin * inputs_.width());
-    });
-    share_products({points_, tiles, out_, in_}, [&](int64_t point, Span own, int64_t panel) {
-      const int64_t size = even_block(own.size(), kMostTiles, kTileRows);
-      for (int64_t first = own.begin; first < own.end; first += size)
-        multiply(a, point, panel, {first, std::min(own.end, first + size)});
-    });
+    const int64_t tiles = tiles_.count(), panels = panel_count(out_);
+    transform_whole_filter(a, filter_, filter_region_);
+    tiles_.transform_all_inputs(a.in(Correlation::kSource), zeros_.in(a.workspace), inputs_,
+                                input_region_.in(a.workspace));
+    share_products({points_, tiles, out_, in_, kMostTiles},
+                   [&](int64_t point, Span own, int64_t panel) { multiply(a, point, panel, own); });
     const Epilogue epilogue = c_.epilogue(a);
     parallel_spans(panels * tiles, points_ * kPanel, [&](Span span) {
       for (int64_t i = span.begin; i < span.end; ++i) {
@@ -202,8 +194,7 @@ class WinogradCorrelation final : public WinogradKernel {
       if (is_divided()) add_groups(partial_.in(a.workspace), epilogue, y);
       return;
     }
-    parallel_for(filter_pieces(),
-                 [&](int64_t piece) { transform_piece(a, piece, filter_, whole_filter_); });
+    transform_whole_filter(a, filter_, whole_filter_);
     const int64_t blocks = ceil_div(tiles_.count(), split_.block_tiles());
     parallel_spans(blocks, points_ * inputs_.point_stride(), [&](Span span) {
       for (int64_t index = span.begin; index < span.end; ++index)

@@ -49,8 +49,12 @@ class StagedFilterGrad final : public WorkspaceKernel {
 
   void run(const Arguments& a) override {
     const int64_t in = inputs_.channels, out = gradients_.channels, points = tiles_.form().points();
-    clear(zeros_.in(a.workspace), zeros_.stride);
-    parallel_spans(tiles_.count(), points * (in + out), [&](Span tiles) { transform(a, tiles); });
+    float* zeros = zeros_.in(a.workspace);
+    clear(zeros, zeros_.stride);
+    tiles_.transform_all_inputs(a.in(ConvFilterGrad::kX), zeros, inputs_,
+                                input_region_.in(a.workspace));
+    tiles_.transform_all_output_gradients(a.in(ConvFilterGrad::kDy), zeros, gradients_,
+                                          gradient_region_.in(a.workspace));
     share_products({points, out, in, tiles_.count()}, [&](int64_t point, Span outs, int64_t panel) {
       for (int64_t first = outs.begin, end = 0; first < outs.end; first = end) {
         end = std::min(outs.end, round_up(first + 1, kPanel));
@@ -66,19 +70,6 @@ class StagedFilterGrad final : public WorkspaceKernel {
  private:
   Region take_points(const PointMatrices& layout) {
     return workspace_.take(tiles_.form().points() * layout.point_stride());
-  }
-
-  void transform(const Arguments& a, Span tiles) const {
-    const float* zeros = zeros_.in(a.workspace);
-    tiles_.transform_input(a.in(ConvFilterGrad::kX), zeros, tiles, {0, inputs_.channels}, inputs_,
-                           input_region_.in(a.workspace) + tiles.begin * inputs_.width());
-    for (int64_t panel = 0; panel < panel_count(gradients_.channels); ++panel) {
-      tiles_.transform_output_gradient(a.in(ConvFilterGrad::kDy), zeros, tiles,
-                                       block(gradients_.channels, kPanel, panel), gradients_,
-                                       gradient_region_.in(a.workspace) +
-                                           panel * gradients_.panel_stride() +
-                                           tiles.begin * gradients_.width());
-    }
   }
 
   /// `outs` lie in one panel.
@@ -150,13 +141,8 @@ class WinogradFilterGrad final : public WorkspaceKernel {
       for (int64_t first = task.tiles.begin; first < task.tiles.end; first += block_tiles)
         run_block(a, task, {first, std::min(task.tiles.end, first + block_tiles)});
     });
-    if (parts > 1) {
-      parallel_spans(out_, parts * depth_, [&](Span outs) {
-        add_rows(partial_region_.in(a.workspace) + outs.begin * depth_, partial_region_.stride,
-                 parts - 1, a.out(ConvFilterGrad::kDfilter) + outs.begin * depth_,
-                 outs.size() * depth_);
-      });
-    }
+    add_runs(partial_region_.in(a.workspace), partial_region_.stride, parts - 1,
+             a.out(ConvFilterGrad::kDfilter), out_ * depth_);
     sum_parts(bias_region_.in(a.workspace), bias_region_.stride, parts,
               a.out(ConvFilterGrad::kDbias), out_);
   }

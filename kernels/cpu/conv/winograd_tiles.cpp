@@ -25,6 +25,20 @@ Sources sources_at(const WinogradTiles::Offsets& offsets, int64_t count, const f
   return sources;
 }
 
+/// Calls transform(tile, channels, their place) for each panel of each tile, on all threads.
+template <class Transform>
+void for_each_panel(const PointMatrices& layout, int64_t points, float* to,
+                    const Transform& transform) {
+  const int64_t panels = panel_count(layout.channels);
+  parallel_spans(layout.items * panels, points * layout.width(), [&](Span span) {
+    for (int64_t i = span.begin; i < span.end; ++i) {
+      const int64_t tile = i / panels, panel = i % panels;
+      transform(Span{tile, tile + 1}, block(layout.channels, kPanel, panel),
+                to + panel * layout.panel_stride() + tile * layout.width());
+    }
+  });
+}
+
 }  // namespace
 
 int64_t winograd_cost(int64_t tiles, int64_t ins, int64_t outs, int64_t passes_over_weights) {
@@ -146,6 +160,20 @@ void WinogradTiles::transform_output_gradient(const float* dy, const float* zero
     form_->output_gradient(sources.data(), channels.begin, channels.size(), to + t * layout.width(),
                            layout.point_stride());
   }
+}
+
+void WinogradTiles::transform_all_inputs(const float* x, const float* zeros,
+                                         const PointMatrices& layout, float* to) const {
+  for_each_panel(layout, form_->points(), to, [&](Span tile, Span channels, float* own) {
+    transform_input(x, zeros, tile, channels, layout, own);
+  });
+}
+
+void WinogradTiles::transform_all_output_gradients(const float* dy, const float* zeros,
+                                                   const PointMatrices& layout, float* to) const {
+  for_each_panel(layout, form_->points(), to, [&](Span tile, Span channels, float* own) {
+    transform_output_gradient(dy, zeros, tile, channels, layout, own);
+  });
 }
 
 }  // namespace trainmark::cpu::TRAINMARK_ISA

@@ -46,6 +46,11 @@ class WinogradTiles {
   /// Does the same for one panel of the output's gradient.
   void transform_output_gradient(const float* dy, const float* zeros, Span tiles, Span channels,
                                  const PointMatrices& layout, float* to) const;
+  /// These two transform all tiles and channels, on all threads.
+  void transform_all_inputs(const float* x, const float* zeros, const PointMatrices& layout,
+                            float* to) const;
+  void transform_all_output_gradients(const float* dy, const float* zeros,
+                                      const PointMatrices& layout, float* to) const;
 
  private:
   WinogradTiles(const WinogradForm& form, const WindowGeometry& g);

@@ -13,14 +13,10 @@ namespace trainmark::cpu::TRAINMARK_ISA {
 void add_parts(Region partial, int64_t parts, int64_t rows, int64_t cols, float* result,
                float* row_sums, void* workspace) {
   if (parts == 1) return;
-  parallel_spans(rows, cols * parts, [&](Span span) {
-    for (int64_t part = 1; part < parts; ++part) {
-      const float* from = partial.in(workspace, part - 1);
-      add_scaled(from + span.begin * cols, 1, result + span.begin * cols, span.size() * cols);
-      if (row_sums != nullptr)
-        add_scaled(from + rows * cols + span.begin, 1, row_sums + span.begin, span.size());
-    }
-  });
+  const float* others = partial.in(workspace);
+  add_runs(others, partial.stride, parts - 1, result, rows * cols);
+  if (row_sums != nullptr)
+    add_runs(others + rows * cols, partial.stride, parts - 1, row_sums, rows);
 }
 
 ColumnGemm::ColumnGemm(int64_t a_cols, const Im2col& b, Workspace& workspace)

@@ -95,22 +95,21 @@ inline int64_t next_part(int64_t rest, int64_t most) {
 
 struct ProductShape {
   int64_t count = 1, rows = 0, cols = 0, depth = 0;
-  /// The columns are taken in panels of this many.
-  int64_t width = kPanel;
+  /// A block has at most this many rows, rounded up to whole tiles, and one panel of this width.
+  int64_t most_rows = rows, width = kPanel;
 };
 
 /// Gives each thread an equal share of the arithmetic of `count` like products, even where they
-/// have few blocks. Calls visit(product, rows, panel), with rows that begin at a whole tile.
+/// have few blocks. Calls visit(product, rows, panel) for each block.
 template <class Visit>
 void share_products(const ProductShape& shape, const Visit& visit) {
-  constexpr int64_t kLeastMultiplyAdds = 1 << 22, kMostRounds = 4;
+  constexpr int64_t kLeastMultiplyAdds = 1 << 18, kLeastTiles = 2;
   // The tiles lie in one line, by product and then by panel. Each is as long as its panel is wide.
   const int64_t tiles = ceil_div(shape.rows, kTileRows), panels = ceil_div(shape.cols, shape.width);
-  const int64_t each = tiles * shape.cols, length = shape.count * each;
-  const int64_t rounds = length * kTileRows * shape.depth / kLeastMultiplyAdds / least_tasks();
-  const int64_t tasks = least_tasks() * std::clamp<int64_t>(rounds, 1, kMostRounds);
-  parallel_for(tasks, [&](int64_t task) {
-    const Span own = share(length, tasks, task);
+  const int64_t each = tiles * shape.cols;
+  const int64_t least = std::max(kLeastMultiplyAdds / (kTileRows * shape.depth),
+                                 kLeastTiles * std::min(shape.width, shape.cols));
+  parallel_guided(shape.count * each, least, [&](Span own) {
     for (int64_t product = own.begin / each; product * each < own.end; ++product) {
       for (int64_t panel = 0; panel < panels; ++panel) {
         const Span cols = block(shape.cols, shape.width, panel);
@@ -119,7 +118,10 @@ void share_products(const ProductShape& shape, const Visit& visit) {
           return std::min(ceil_div(inside, cols.size()) * kTileRows, shape.rows);
         };
         const Span rows{row_at(own.begin), row_at(own.end)};
-        if (rows.size() > 0) visit(product, rows, panel);
+        if (rows.size() == 0) continue;
+        const int64_t size = even_block(rows.size(), shape.most_rows, kTileRows);
+        for (int64_t first = rows.begin; first < rows.end; first += size)
+          visit(product, Span{first, std::min(rows.end, first + size)}, panel);
       }
     }
   });

@@ -120,13 +120,10 @@ void RowGemm::run_packed(const float* x, float* y, const Epilogue& epilogue,
   if (thread_count() >= kManyThreads && row_blocks < 32 * least_tasks()) {
     // Whole rows stream best, but a few would not repay reading all the weights.
     const int64_t group = rows_ >= kShortRows * least_tasks() ? panels : 1;
-    share_products({1, rows_, cols_, depth_, group * kPanel},
-                   [&](int64_t, Span rows, int64_t index) {
-                     const int64_t size = even_block(rows.size(), row_block_, kTileRows);
-                     for (int64_t first = rows.begin; first < rows.end; first += size)
-                       run_block(x, y, epilogue, {first, std::min(rows.end, first + size)},
-                                 block(panels, group, index), memory);
-                   });
+    const ProductShape shape{1, rows_, cols_, depth_, row_block_, group * kPanel};
+    share_products(shape, [&](int64_t, Span rows, int64_t index) {
+      run_block(x, y, epilogue, rows, block(panels, group, index), memory);
+    });
     return;
   }
   const int64_t work = row_block_ * (depth_ + cols_);

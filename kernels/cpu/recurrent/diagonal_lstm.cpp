@@ -42,6 +42,13 @@ struct Diagonals {
   }
   /// Returns the distance in pixels from one row's pixel to the next row's.
   int64_t pixel_stride() const { return reverse ? cols + 1 : cols - 1; }
+  /// Prefetches these rows' pixels of step t, which lie too far apart for the hardware's
+  /// prefetcher.
+  void prefetch(const float* image, int64_t width, int64_t t, Span among) const {
+    const Span own = inside(t, among);
+    for (int64_t row = own.begin; row < own.end; ++row)
+      prefetch_to_l2(image + pixel(t, row) * width);
+  }
   bool reaches_output(int64_t row) const { return !reverse || row + 1 < rows; }
 };
 
@@ -164,8 +171,9 @@ class DiagonalForward final : public WorkspaceKernel {
     const float* h = t > 0 ? saved_step(a, n, t - 1) + 5 * d.cells() : nullptr;
     float* to = inputs_.own(a);
     for (int64_t quarter = 0; quarter < 4; ++quarter) {
-      const int64_t end = (quarter * d.rows + rows.end) / 4;
-      for (int64_t r = (quarter * d.rows + rows.begin) / 4; r < end; ++r, to += depth_) {
+      const Span own{(quarter * d.rows + rows.begin) / 4, (quarter * d.rows + rows.end) / 4};
+      d.prefetch(x, d.channels, t + 1, own);
+      for (int64_t r = own.begin; r < own.end; ++r, to += depth_) {
         if (r >= inside.begin && r < inside.end) {
           copy(x + d.pixel(t, r) * d.channels, to, d.channels);
         } else {
@@ -195,6 +203,7 @@ class DiagonalForward final : public WorkspaceKernel {
     const float* c_before = t > 0 ? saved_step(a, n, t - 1) + 4 * d.cells() : nullptr;
     cell_forward(sums, cells, c_before, step, d.cells());
     float* y = a.out(DiagonalLstm::kY) + n * d.rows * d.cols * d.units;
+    d.prefetch(y, d.units, t + 1, rows);
     const Span inside = d.inside(t, rows);
     for (int64_t r = inside.begin; r < inside.end; ++r) {
       float* pixel = y + d.pixel(t, r) * d.units;
@@ -242,9 +251,10 @@ class DiagonalBackward final : public WorkspaceKernel {
     if (parts_ > 1) {
       parallel_for(batch_ * parts_, [&](int64_t task) {
         const int64_t n = task / parts_;
-        const Span steps = share(d_.steps(), parts_, task % parts_);
         float* sums = cleared_sums(a, task);
-        for (int64_t t = steps.begin; t < steps.end; ++t) add_step(a, n, t, sums);
+        // The middle steps have the most pixels, so the tasks take turns.
+        for (int64_t t = d_.steps() - 1 - task % parts_; t >= 0; t -= parts_)
+          add_step(a, n, t, sums);
       });
     }
     float* sums = sums_.in(a.workspace);
@@ -280,8 +290,12 @@ class DiagonalBackward final : public WorkspaceKernel {
     const Diagonals d = d_;
     const float* dgates = dgates_of(a, n, t);
     const Span inside = d.inside(t);
+    const int64_t next = std::max<int64_t>(t - parts_, 0);
     const int64_t gates = d.gates(), stride = d.pixel_stride() * d.channels;
     const int64_t first = (n * d.rows * d.cols + d.pixel(t, inside.begin)) * d.channels;
+    for (const float* images :
+         {a.in(DiagonalLstmGrad::kX), static_cast<const float*>(a.out(DiagonalLstmGrad::kDx))})
+      d.prefetch(images + n * d.rows * d.cols * d.channels, d.channels, next, {0, d.rows});
     add_rows(dgates, gates, d.rows, sums + d.channels * gates, gates);
     gemm({.m = d.channels,
           .n = gates,
@@ -291,7 +305,9 @@ class DiagonalBackward final : public WorkspaceKernel {
           .ldb = gates,
           .c = sums,
           .ldc = gates,
-          .accumulate = true});
+          .accumulate = true,
+          .next = saved_step(a, n, next) - d.cells(),
+          .next_floats = d.cells()});
     gemm({.m = inside.size(),
           .n = d.channels,
           .k = gates,
@@ -310,7 +326,9 @@ class DiagonalBackward final : public WorkspaceKernel {
           .ldb = gates,
           .c = sums + (d.channels + 1) * gates,
           .ldc = gates,
-          .accumulate = true});
+          .accumulate = true,
+          .next = dgates_of(a, n, next),
+          .next_floats = parts_ > 1 ? 4 * d.cells() : 0});
   }
 
   void run_step(const Arguments& a, int64_t n, int64_t t, Span rows) const {
@@ -334,6 +352,7 @@ class DiagonalBackward final : public WorkspaceKernel {
             .ldc = d.units});
     }
     const float* dy = a.in(DiagonalLstmGrad::kDy) + n * d.rows * d.cols * d.units;
+    d.prefetch(dy, d.units, t - 1, rows);
     for (int64_t r = inside.begin; r < inside.end && d.reaches_output(r); ++r)
       add_scaled(dy + d.pixel(t, r) * d.units, 1, dh + (r - rows.begin) * d.units, d.units);
     if (rows.begin == 0) clear(dgates - gates, gates);

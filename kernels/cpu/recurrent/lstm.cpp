@@ -131,8 +131,9 @@ class LstmForward final : public WorkspaceKernel {
   }
 
  private:
-  /// A strip of this depth stays in the first-level cache for all the batch's tiles.
-  static constexpr int64_t kStripDepth = 256, kPiece = kPanel;
+  /// A piece of the weights has this depth and kPanel columns. It stays in the second-level cache,
+  /// beside that depth of the whole batch's h, while the next piece is prefetched.
+  static constexpr int64_t kStripDepth = 256;
 
   const float* weights_of(const Arguments& a, int64_t gate, int64_t unit) const {
     return a.in(Lstm::kRecurrent) + (gate * s_.units + unit) * s_.units;
@@ -173,14 +174,14 @@ class LstmForward final : public WorkspaceKernel {
     }
     const float *panel = panels_.in(a.workspace, slice), *piece = panel;
     for (int64_t first = 0; first < s_.units; first += kStripDepth) {
-      const int64_t depth = std::min(kStripDepth, s_.units - first), floats = depth * kPiece;
+      const int64_t depth = std::min(kStripDepth, s_.units - first), floats = depth * kPanel;
       const int64_t floats_each = ceil_div(floats, std::max<int64_t>(s_.batch / kTileRows, 1));
-      for (int64_t col = 0; col < 4 * width_; col += kPiece, piece += floats) {
+      for (int64_t col = 0; col < 4 * width_; col += kPanel, piece += floats) {
         const bool turns_back = step % 2 == 1 && piece + floats == panel + panels_.stride;
         const float* next = turns_back ? panel - panels_.stride : piece + floats;
         for (int64_t n = 0; n < s_.batch; n += kTileRows, next += floats_each) {
           multiply_strips({.m = std::min(kTileRows, s_.batch - n),
-                           .n = kPiece,
+                           .n = kPanel,
                            .k = depth,
                            .a = h_strip(a, step - 1, n) + first * kTileRows,
                            .b = piece,

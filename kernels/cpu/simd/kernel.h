@@ -49,6 +49,16 @@ class Workspace {
   int64_t floats_ = 0, thread_floats_ = 0;
 };
 
+/// Adds `runs` runs of `count` numbers, `stride` apart, to `total`, on all threads.
+inline void add_runs(const float* first, int64_t stride, int64_t runs, float* total,
+                     int64_t count) {
+  if (runs == 0) return;
+  parallel_spans(ceil_div(count, kLineFloats), (runs + 1) * kLineFloats, [&](Span lines) {
+    const Span own = line_floats(lines, count);
+    add_rows(first + own.begin, stride, runs, total + own.begin, own.size());
+  });
+}
+
 /// Sets `total` to the sum of `parts` runs of `count` numbers, `stride` apart, on all threads. Does
 /// nothing if `total` is null.
 inline void sum_parts(const float* first, int64_t stride, int64_t parts, float* total,
