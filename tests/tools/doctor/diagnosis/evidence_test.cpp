@@ -259,7 +259,8 @@ constexpr Scene kFaultsWithEvidence[] = {
      "Wait for the card", false, false, "0\\.0+ GiB"},
     {"TooFullForAContext", [](Machine& m) { m.pretend("TAKEN_MIB", "16300"); fail_to_open(m, "2"); },
      "gpu:0 kernel", "84.0 MiB of its 16.0 GiB is free, though no other compute process shows", "fuser"},
-    {"TooFullForCublas", [](Machine& m) { m.pretend("TAKEN_MIB", "16200"); m.pretend("FAIL", "cublasCreate=1"); },
+    // This leaves room to reach cuBLAS, whose workspace is 32 MiB a stream on the newest cards.
+    {"TooFullForCublas", [](Machine& m) { m.pretend("TAKEN_MIB", "15800"); m.pretend("FAIL", "cublasCreate=1"); },
      "gpu:0 kernel", "the card is nearly full", "nvidia-smi", true, false, "pip install"},
     {"OutOfMemoryOnAnEmptyCard", [](Machine& m) { limit_address_space(m); fail_to_open(m, "2"); },
      "gpu:0 kernel", "yet 16.0 GiB of the card's memory is free", "(1) The address space is limited",
