@@ -60,7 +60,7 @@ constexpr auto kMicrokernels =
     microkernels(std::make_integer_sequence<int, kTileRows * kTileVectors>());
 
 /// Takes whole tiles only. It also prefetches the next tile of C.
-HWY_NOINLINE void multiply_whole_strips(const StripProduct& p, int64_t cols) {
+HWY_NOINLINE void multiply_whole_strips(const GemmParams& p, int64_t b_stride, int64_t cols) {
   constexpr int64_t kUnrolled = 4;
   const int64_t ldc = p.ldc, passes = p.k / kUnrolled;
   const int64_t pause = std::min<int64_t>(2, passes / (2 * kTileRows));
@@ -69,7 +69,7 @@ HWY_NOINLINE void multiply_whole_strips(const StripProduct& p, int64_t cols) {
   const float* next = p.next;
   for (int64_t col = 0; col < cols; col += kTileCols) {
     TileSums<kTileRows> sums;
-    const float *a = p.a, *b = p.b + col / kTileCols * p.b_stride;
+    const float *a = p.a.data, *b = p.b + col / kTileCols * b_stride;
     const auto run_passes = [&](int64_t count) HWY_ATTR __attribute__((always_inline)) {
       for (; count > 0; --count, next += step) {
         prefetch_to_l2(next);
@@ -206,15 +206,15 @@ void gemm(const GemmParams& p) {
   }
 }
 
-void multiply_strips(const StripProduct& p) {
+void multiply_strips(const GemmParams& p, int64_t b_stride) {
   const int64_t whole = p.m == kTileRows ? p.n / kTileCols * kTileCols : 0;
-  if (whole > 0) multiply_whole_strips(p, whole);
+  if (whole > 0) multiply_whole_strips(p, b_stride, whole);
   for (int64_t col = whole; col < p.n; col += kTileCols) {
     gemm({.m = p.m,
           .n = std::min(kTileCols, p.n - col),
           .k = p.k,
-          .a = {p.a, 1, kTileRows},
-          .b = p.b + col / kTileCols * p.b_stride,
+          .a = {p.a.data, 1, kTileRows},
+          .b = p.b + col / kTileCols * b_stride,
           .ldb = kTileCols,
           .c = p.c + col,
           .ldc = p.ldc,

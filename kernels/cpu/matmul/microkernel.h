@@ -186,23 +186,10 @@ struct GemmParams {
 
 void gemm(const GemmParams& p);
 
-/// Describes a product of packed operands. A is one strip of [k, kTileRows], and B is strips of
-/// [k, kTileCols], which are `b_stride` apart.
-struct StripProduct {
-  int64_t m = 0, n = 0, k = 0;
-  const float* a = nullptr;
-  const float* b = nullptr;
-  int64_t b_stride = 0;
-  float* c = nullptr;
-  int64_t ldc = 0;
-  bool accumulate = false;
-  /// A strip of kTileRows rows prefetches this, spread evenly over its work.
-  const float* next = nullptr;
-  int64_t next_floats = 0;
-};
-
-/// It is faster than gemm, since its strides are constants.
-void multiply_strips(const StripProduct& p);
+/// Does as gemm for packed operands, and is faster since their strides are constants. A is one
+/// strip of [k, kTileRows], and B is strips of [k, kTileCols], which are `b_stride` apart. So the
+/// strides of A and B in `p` are not read. Only a strip of kTileRows rows prefetches `p.next`.
+void multiply_strips(const GemmParams& p, int64_t b_stride);
 
 /// Sets y[rows, cols] = x[rows, depth] * transposed(weights[cols, depth]), with no packing. The
 /// numbers in a row of x must be adjacent.

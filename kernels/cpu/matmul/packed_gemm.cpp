@@ -147,14 +147,14 @@ struct SlabProduct {
     multiply_strips({.m = rows.size(),
                      .n = cols.size(),
                      .k = a.depth.size(),
-                     .a = a.at(strip),
+                     .a = {a.at(strip)},
                      .b = b.at(b_strips.begin),
-                     .b_stride = b.stride(),
                      .c = c + rows.begin * ldc + cols.begin,
                      .ldc = ldc,
                      .accumulate = accumulates,
                      .next = a.at(strip + 1),
-                     .next_floats = kTileRows * a.depth.size()});
+                     .next_floats = kTileRows * a.depth.size()},
+                    b.stride());
     if (!epilogue.empty()) apply_epilogue(epilogue, c, c, ldc, rows, cols);
     if (a_sums == nullptr || cols.begin > 0) return;
     if (!accumulates) clear(a_sums + rows.begin, rows.size());

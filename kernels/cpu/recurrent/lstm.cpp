@@ -183,14 +183,14 @@ class LstmForward final : public WorkspaceKernel {
           multiply_strips({.m = std::min(kTileRows, s_.batch - n),
                            .n = kPanel,
                            .k = depth,
-                           .a = h_strip(a, step - 1, n) + first * kTileRows,
+                           .a = {h_strip(a, step - 1, n) + first * kTileRows},
                            .b = piece,
-                           .b_stride = depth * kTileCols,
                            .c = sums + n * sums_stride_ + col,
                            .ldc = sums_stride_,
                            .accumulate = first > 0,
                            .next = next,
-                           .next_floats = floats_each});
+                           .next_floats = floats_each},
+                          depth * kTileCols);
         }
       }
     }
