@@ -113,17 +113,31 @@ void run_steps(const Lockstep& shape, TaskCall call, const void* task) {
   });
 }
 
-int64_t count_spans(int64_t items, int64_t floats) {
-  constexpr int64_t kLeastFloats = 1024, kMostRounds = 8, kThreadsInAQueue = 16;
-  const int64_t parts = parts_for(floats, INT64_MAX);
-  if (parts == 1) return 1;
+Spans::Spans(int64_t items, int64_t least, int64_t each) : each_(each) {
+  for (int64_t round = 0; firsts_[round] < items; ++round) {
+    const int64_t rest = items - firsts_[round], size = ceil_div(rest, 2 * each);
+    const bool is_last = each == 1 || size < least || rest <= each || round + 1 == kMostRounds;
+    firsts_[round + 1] = is_last ? items : firsts_[round] + size * each;
+    count_ += std::min(each, rest);
+  }
+}
+
+Spans Spans::of_floats(int64_t items, int64_t floats_each, int64_t least) {
+  constexpr int64_t kLeastFloats = 1024, kThreadsInAQueue = 16;
+  const int64_t floats = items * floats_each;
+  if (floats < 2 * kTaskFloats) return {items, items, 1};
   // Once a loop has started, a first task for each thread costs nothing. The threads queue for
-  // further ones, so those must be longer the more threads there are. Whole rounds end together.
-  const int64_t rounds = parts / (team_size * ceil_div(team_size, kThreadsInAQueue));
-  // Spans of one item or two would be uneven.
-  if (items <= team_size * std::min(rounds, 2 * kMostRounds)) return items;
-  return std::min({items, floats / kLeastFloats,
-                   std::max(least_tasks(), team_size * std::min(rounds, kMostRounds))});
+  // further ones, so those must be longer the more threads there are.
+  const int64_t further = kTaskFloats * ceil_div(team_size, kThreadsInAQueue);
+  return {items, std::max(least, ceil_div(further, floats_each)),
+          std::min(least_tasks(), floats / kLeastFloats)};
+}
+
+Span Spans::operator[](int64_t index) const {
+  const int64_t round = index / each_, first = firsts_[round];
+  const Span own =
+      share(firsts_[round + 1] - first, std::min(each_, count_ - round * each_), index % each_);
+  return {first + own.begin, first + own.end};
 }
 
 }  // namespace trainmark::cpu

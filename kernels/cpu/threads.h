@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <functional>
 
@@ -94,37 +95,46 @@ inline Span block(int64_t total, int64_t size, int64_t index) {
   return {index * size, std::min(total, (index + 1) * size)};
 }
 
-/// Returns into how many parts, at most `most`, to cut work that touches `floats` numbers, so that
-/// each part is worth waking a thread for.
+/// A task that touches this many numbers is worth waking a thread for.
+inline constexpr int64_t kTaskFloats = 8192;
+
+/// Returns into how many parts, at most `most`, to cut work that touches `floats` numbers.
 inline int64_t parts_for(int64_t floats, int64_t most) {
-  constexpr int64_t kLeastFloats = 8192;
-  return std::clamp<int64_t>(floats / kLeastFloats, 1, std::max<int64_t>(most, 1));
+  return std::clamp<int64_t>(floats / kTaskFloats, 1, std::max<int64_t>(most, 1));
 }
 
-/// Returns into how many spans to cut `items` that touch `floats` numbers in all.
-int64_t count_spans(int64_t items, int64_t floats);
+/// Cuts items into rounds of equal spans, each round taking half of what is left. So the threads
+/// end together after few tasks, even if their cores' speeds differ, as on a shared host. That is
+/// factoring (Hummel, Schonberg and Flynn, 1992). The cuts never depend on timing, so sums that are
+/// taken span by span repeat exactly.
+class Spans {
+ public:
+  /// A round has `each` spans, and the halving stops at about `least` items.
+  Spans(int64_t items, int64_t least, int64_t each = least_tasks());
+  /// Returns spans that are worth a task, over items that each touch `floats_each` numbers. `least`
+  /// serves where a span has a cost of its own, such as a partial sum.
+  static Spans of_floats(int64_t items, int64_t floats_each, int64_t least = 1);
+
+  int64_t count() const { return count_; }
+  Span operator[](int64_t index) const;
+
+ private:
+  static constexpr int64_t kMostRounds = 8;
+  int64_t each_, count_ = 0;
+  /// Holds each round's first item, and then the end.
+  std::array<int64_t, kMostRounds + 1> firsts_{};
+};
+
+/// Calls task(span) for each span.
+template <class Task>
+void parallel_spans(const Spans& spans, const Task& task) {
+  parallel_for(spans.count(), [&](int64_t index) { task(spans[index]); });
+}
 
 /// Calls task(span) over `items`, each of which touches `floats_each` numbers.
 template <class Task>
 void parallel_spans(int64_t items, int64_t floats_each, const Task& task) {
-  const int64_t parts = count_spans(items, items * floats_each);
-  parallel_for(parts, [&](int64_t index) { task(share(items, parts, index)); });
-}
-
-/// Calls task(span) over `items`, in rounds of least_tasks() spans. As in OpenMP's guided schedule
-/// the spans halve, down to about `least` items, so that the threads end together.
-template <class Task>
-void parallel_guided(int64_t items, int64_t least, const Task& task) {
-  constexpr int64_t kMostRounds = 5;
-  const int64_t each = least_tasks();
-  int64_t rounds = 1;
-  while (rounds < kMostRounds && items >> rounds >= least * each) ++rounds;
-  parallel_for(rounds * each, [&](int64_t index) {
-    const int64_t round = index / each, first = items - (items >> round);
-    const int64_t end = round + 1 == rounds ? items : items - (items >> (round + 1));
-    const Span own = share(end - first, each, index % each);
-    task(Span{first + own.begin, first + own.end});
-  });
+  parallel_spans(Spans::of_floats(items, floats_each), task);
 }
 
 }  // namespace trainmark::cpu

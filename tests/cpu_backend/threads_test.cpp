@@ -44,19 +44,38 @@ TEST_F(Threads, NoMemberStartsAStepBeforeItsGroupHasEndedTheLast) {
   }
 }
 
-TEST_F(Threads, GuidedSpansCoverEachItemOnce) {
-  for (int64_t items = 0; items < 3000; items += 1 + items / 3) {
-    std::vector<std::atomic<int>> calls(items);
-    parallel_guided(items, 2, [&](Span span) {
-      for (int64_t i = span.begin; i < span.end; ++i) ++calls[i];
-    });
-    ASSERT_EQ(std::count(calls.begin(), calls.end(), 1), items);
+TEST(Spans, FollowEachOtherAndNoneIsEmpty) {
+  for (const int64_t each : {1, 2, 3, 64}) {
+    for (const int64_t least : {1, 2, 100}) {
+      for (int64_t items = 0; items < 100'000; items += 1 + items / 9) {
+        const Spans spans(items, least, each);
+        int64_t end = 0;
+        for (int64_t i = 0; i < spans.count(); end = spans[i++].end) {
+          ASSERT_EQ(spans[i].begin, end);
+          ASSERT_GT(spans[i].size(), 0);
+        }
+        ASSERT_EQ(end, items) << each << " a round, down to " << least;
+      }
+    }
+  }
+}
+
+TEST(Spans, LetASlowCoreEndWithAFastOne) {
+  constexpr int64_t kItems = 10'000;
+  const Spans spans(kItems, 1, 2);
+  for (const double slowness : {1.0, 1.1, 1.5, 2.0}) {
+    double fast = 0, slow = 0;
+    for (int64_t i = 0; i < spans.count(); ++i) {
+      const auto work = static_cast<double>(spans[i].size());
+      fast <= slow ? fast += work : slow += slowness * work;
+    }
+    EXPECT_LT(std::max(fast, slow), 1.01 * kItems / (1 + 1 / slowness)) << slowness;
   }
 }
 
 TEST_F(Threads, SpansComeInWholeRounds) {
   for (int64_t floats = 1 << 16; floats < 1 << 24; floats += floats / 7)
-    EXPECT_EQ(count_spans(floats, floats) % thread_count(), 0) << floats;
+    EXPECT_EQ(Spans::of_floats(floats, 1).count() % thread_count(), 0) << floats;
 }
 
 TEST_F(Threads, AnErrorWhileTheyAreHeldReachesTheCaller) {

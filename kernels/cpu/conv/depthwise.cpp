@@ -145,26 +145,25 @@ KernelPtr depthwise_gather(const ImageMap& map, const Window& window,
 KernelPtr depthwise_filter_grad(const ImageMap& map, const Window& window) {
   const int64_t channels = map.channels, padded = round_up(channels, kLanes);
   const int64_t taps = window.taps(), rows = map.batch * std::ssize(map.rows);
-  // Each part has sums of its own to clear and add, so only long images get a second round.
-  const int64_t rounds = rows * std::ssize(map.cols) >= 64 * taps * least_tasks() ? 2 : 1;
-  const int64_t parts =
-      parts_for(rows * map.result_row_floats(), std::min(rows, rounds * least_tasks()));
+  // Each part has sums of its own to clear and add, so only long images get further rounds.
+  const Spans parts =
+      Spans::of_floats(rows, map.result_row_floats(), ceil_div(64 * taps, std::ssize(map.cols)));
   const std::vector<LikePositions> runs = like_positions(map.cols, kPixels);
   Workspace workspace;
-  const Region partial = workspace.take((taps + 1) * padded, parts);
+  const Region partial = workspace.take((taps + 1) * padded, parts.count());
   return kernel("depthwise", workspace, [=](const Arguments& a) {
-    parallel_for(parts, [&](int64_t part) {
+    parallel_for(parts.count(), [&](int64_t part) {
       float* sums = partial.in(a.workspace, part);
       clear(sums, (taps + 1) * padded);
       const AddProducts add{a.in(ConvFilterGrad::kDy), a.in(ConvFilterGrad::kX), sums,
                             sums + taps * padded, padded};
-      const Span span = share(rows, parts, part);
+      const Span span = parts[part];
       for (int64_t row = span.begin; row < span.end; ++row) {
         for_each_run(map, runs, window.cols.size, row, add);
       }
     });
     float* sums = partial.in(a.workspace);
-    sum_parts(sums, partial.stride, parts, sums, (taps + 1) * padded);
+    sum_parts(sums, partial.stride, parts.count(), sums, (taps + 1) * padded);
     for (int64_t t = 0; t < taps; ++t)
       copy(sums + t * padded, a.out(ConvFilterGrad::kDfilter) + t * channels, channels);
     if (a.out(ConvFilterGrad::kDbias) != nullptr)

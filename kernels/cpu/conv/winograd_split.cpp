@@ -88,11 +88,14 @@ WinogradSplit WinogradSplit::of_filter_grad(const WinogradTiles& all) {
   WinogradSplit split(all, kShortGradientTiles);
   Cheapest cheapest{split};
   if (split.streams_) {
-    split.parts_ = std::min(least_tasks(), split.tiles_ / kLeastShortTiles);
     // Each part has a whole gradient to transform and add, which a few tiles do not repay.
+    split.streamed_parts_.emplace(split.tiles_, 2 * kLongTiles,
+                                  std::min(least_tasks(), split.tiles_ / kLeastShortTiles));
+    split.parts_ = split.streamed_parts_->count();
     if (thread_count() < kManyThreads || split.tiles_ >= kLongTiles * split.parts_) return split;
     cheapest = {split, split.cost(2)};
     split.streams_ = false;
+    split.streamed_parts_.reset();
   }
   const int64_t most = std::min(split.tiles_, least_tasks());
   for (split.parts_ = 1; split.parts_ <= most; ++split.parts_) {
@@ -110,7 +113,7 @@ WinogradSplit WinogradSplit::of_filter_grad(const WinogradTiles& all) {
 WinogradSplit::Task WinogradSplit::task(int64_t index) const {
   const int64_t part = index / (in_groups_ * out_groups_);
   const int64_t in_group = index / out_groups_ % in_groups_;
-  return {part, in_group, share(tiles_, parts_, part),
+  return {part, in_group, streamed_parts_ ? (*streamed_parts_)[part] : share(tiles_, parts_, part),
           channels_of(in_, in_unit_, in_groups_, in_group),
           channels_of(out_, kPanel, out_groups_, index % out_groups_)};
 }

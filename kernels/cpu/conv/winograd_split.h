@@ -57,6 +57,8 @@ class WinogradSplit {
   int64_t block_tiles_;
   bool streams_, staged_ = false;
   int64_t parts_ = 1, in_groups_ = 1, out_groups_ = 1;
+  /// A filter gradient that streams has these parts. Others are equal.
+  std::optional<Spans> streamed_parts_;
 };
 
 }  // namespace trainmark::cpu::TRAINMARK_ISA

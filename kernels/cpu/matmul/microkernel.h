@@ -109,7 +109,7 @@ void share_products(const ProductShape& shape, const Visit& visit) {
   const int64_t each = tiles * shape.cols;
   const int64_t least = std::max(kLeastMultiplyAdds / (kTileRows * shape.depth),
                                  kLeastTiles * std::min(shape.width, shape.cols));
-  parallel_guided(shape.count * each, least, [&](Span own) {
+  parallel_spans(Spans(shape.count * each, least), [&](Span own) {
     for (int64_t product = own.begin / each; product * each < own.end; ++product) {
       for (int64_t panel = 0; panel < panels; ++panel) {
         const Span cols = block(shape.cols, shape.width, panel);

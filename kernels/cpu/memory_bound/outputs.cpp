@@ -112,16 +112,16 @@ KernelPtr make(const SquaredError&, const KernelSpec& spec) {
   // Short runs are summed in float, and their total in double.
   constexpr int64_t kRun = 1024;
   const int64_t count = spec.inputs[SquaredError::kY].elements(), runs = ceil_div(count, kRun);
-  const int64_t parts = parts_for(count, least_tasks());
+  const Spans parts = Spans::of_floats(runs, kRun);
   Workspace workspace;
-  workspace.take(2 * parts);
+  workspace.take(2 * parts.count());
   return kernel("own", workspace, [=](const Arguments& a) {
     auto* totals = static_cast<double*>(a.workspace);
-    parallel_for(parts, [&](int64_t part) {
+    parallel_for(parts.count(), [&](int64_t part) {
       const float *y = a.in(SquaredError::kY), *target = a.in(SquaredError::kTarget);
       float* dy = a.out(SquaredError::kDy);
       double total = 0;
-      const Span own = share(runs, parts, part);
+      const Span own = parts[part];
       for (int64_t run = own.begin; run < own.end; ++run) {
         const Span span = block(count, kRun, run);
         Vec sum = zero();
@@ -135,7 +135,7 @@ KernelPtr make(const SquaredError&, const KernelSpec& spec) {
       totals[part] = total;
     });
     *a.out<double>(SquaredError::kLoss) = 0;
-    for (int64_t part = 0; part < parts; ++part)
+    for (int64_t part = 0; part < parts.count(); ++part)
       *a.out<double>(SquaredError::kLoss) += totals[part];
   });
 }

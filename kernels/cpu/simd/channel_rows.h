@@ -45,19 +45,19 @@ class ChannelSums {
         // lengthwise.
         bands_(std::clamp<int64_t>(tasks_ * kLeastRows / rows_, 1,
                                    std::min(tasks_, ceil_div(width_, 4 * kLineFloats)))),
-        parts_(std::min(rows_, tasks_ / bands_)),
-        partial_(workspace.take(6 * padded_, parts_)) {}
+        parts_(rows_, std::max(4 * kLeastRows, kTaskFloats / width_), tasks_ / bands_),
+        partial_(workspace.take(6 * padded_, parts_.count())) {}
 
   /// Calls terms(offset, column, count, first, second) for each vector, which sets the two terms.
   /// `column` indexes BroadcastRow's numbers, and only the first `count` lanes may be stored.
   template <class Terms>
   void add_up(void* workspace, const Terms& terms) const {
-    parallel_for(parts_ * bands_, [&](int64_t task) {
+    parallel_for(parts_.count() * bands_, [&](int64_t task) {
       // Short runs are summed in float, and their total in double.
       constexpr int64_t kRun = 256;
       const Terms local = terms;
       const int64_t padded = padded_, part = task / bands_;
-      const Span rows = share(rows_, parts_, part);
+      const Span rows = parts_[part];
       const Span cols = line_floats(share(padded / kLineFloats, bands_, task % bands_), padded);
       float* run = partial_.in(workspace, part);
       double* total = totals(workspace, part);
@@ -86,12 +86,12 @@ class ChannelSums {
   void for_each_channel(void* workspace, const Use& use) const {
     // A channel's own arithmetic, such as a square root, counts as this many more numbers.
     constexpr int64_t kOwnCost = 16;
-    const int64_t floats_each = kLineFloats * (4 * parts_ + kOwnCost);
+    const int64_t floats_each = kLineFloats * (4 * parts_.count() + kOwnCost);
     parallel_spans(ceil_div(channels_, kLineFloats), floats_each, [&](Span lines) {
       for (int64_t line = lines.begin; line < lines.end; ++line) {
         const Span own = block(channels_, kLineFloats, line);
         double sums[2][kLineFloats] = {};
-        for (int64_t part = 0; part < parts_; ++part) {
+        for (int64_t part = 0; part < parts_.count(); ++part) {
           for (int64_t first = own.begin; first < width_; first += channels_) {
             const double* total = totals(workspace, part) + first;
             for (int64_t i = 0; i < own.size(); ++i) {
@@ -121,7 +121,8 @@ class ChannelSums {
     return reinterpret_cast<double*>(partial_.in(workspace, part) + 2 * padded_);
   }
 
-  int64_t elements_, channels_, width_, padded_, rows_, tasks_, bands_, parts_;
+  int64_t elements_, channels_, width_, padded_, rows_, tasks_, bands_;
+  Spans parts_;
   Region partial_;
 };
 

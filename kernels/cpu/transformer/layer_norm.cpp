@@ -75,22 +75,24 @@ KernelPtr make(const LayerNorm& op, const KernelSpec& spec) {
 KernelPtr make(const LayerNormGrad& op, const KernelSpec& spec) {
   const int64_t width = spec.inputs[LayerNormGrad::kDy].shape.back();
   const int64_t rows = spec.inputs[LayerNormGrad::kDy].elements() / width;
-  const int64_t parts = parts_for(rows * width, std::min<int64_t>(rows, 8LL * thread_count()));
+  const Spans parts = Spans::of_floats(rows, width);
   Workspace workspace;
-  const Region dscales = workspace.take(width, parts), doffsets = workspace.take(width, parts);
+  const Region dscales = workspace.take(width, parts.count()),
+               doffsets = workspace.take(width, parts.count());
   return kernel("own", workspace, [=](const Arguments& a) {
-    parallel_for(parts, [&](int64_t part) {
+    parallel_for(parts.count(), [&](int64_t part) {
       float *dscale = dscales.in(a.workspace, part), *doffset = doffsets.in(a.workspace, part);
       clear(dscale, width);
       clear(doffset, width);
-      const Span span = share(rows, parts, part);
+      const Span span = parts[part];
       for (int64_t row = span.begin; row < span.end; ++row) {
         backward_row(op, a, row, width, dscale, doffset);
       }
     });
-    sum_parts(dscales.in(a.workspace), dscales.stride, parts, a.out(LayerNormGrad::kDscale), width);
-    sum_parts(doffsets.in(a.workspace), doffsets.stride, parts, a.out(LayerNormGrad::kDoffset),
+    sum_parts(dscales.in(a.workspace), dscales.stride, parts.count(), a.out(LayerNormGrad::kDscale),
               width);
+    sum_parts(doffsets.in(a.workspace), doffsets.stride, parts.count(),
+              a.out(LayerNormGrad::kDoffset), width);
   });
 }
 
