@@ -15,7 +15,7 @@ namespace {
 
 /// A panel of b takes half of a second-level cache of 512 KiB, and a slab about 16 MiB.
 constexpr int64_t kSlabDepth = 1024, kSlabSide = 4224;
-constexpr int64_t kMostTaskRows = 576, kLeastTaskRows = 96;
+constexpr int64_t kMostTaskRows = 576, kLeastTaskRows = 48;
 
 /// Reads up to kRows by kSlabDepth numbers of a matrix: in place if it is stored, else gathered.
 template <int64_t kRows>
@@ -113,25 +113,13 @@ struct SlabProduct {
 
   void run() const {
     constexpr int64_t kPanelStrips = kPanel / kTileCols;
-    const int64_t panels = panel_count(b.side.size());
-    // A task is a block of rows by a panel. Short blocks let the threads finish together, but each
-    // must bring its panel into the cache.
-    const int64_t rows = a.side.size();
-    const int64_t row_blocks =
-        std::max(ceil_div(rows, kMostTaskRows),
-                 std::min(ceil_div(24 * least_tasks(), panels), rows / kLeastTaskRows));
-    const auto run_strips = [&](Span strips, int64_t panel) {
-      for (int64_t strip = strips.begin; strip < strips.end; ++strip)
-        run_strip(strip, block(b.count(), kPanelStrips, panel));
-    };
-    if (row_blocks * panels >= 8 * least_tasks()) {
-      parallel_for(row_blocks * panels, [&](int64_t task) {
-        run_strips(share(a.count(), row_blocks, task / panels), task % panels);
-      });
-      return;
-    }
-    share_products({1, rows, b.side.size(), a.depth.size()}, [&](int64_t, Span own, int64_t panel) {
-      run_strips({own.begin / kTileRows, ceil_div(own.end, kTileRows)}, panel);
+    // A block of rows stays in the third-level cache while the panels pass by.
+    const int64_t rows = even_block(a.side.size(), kMostTaskRows, kTileRows);
+    const ProductShape shape{ceil_div(a.side.size(), rows), rows, b.side.size(), a.depth.size()};
+    share_products(shape, [&](int64_t row_block, Span own, int64_t panel) {
+      const int64_t end = std::min(a.side.size(), row_block * rows + own.end);
+      for (int64_t row = row_block * rows + own.begin; row < end; row += kTileRows)
+        run_strip(row / kTileRows, block(b.count(), kPanelStrips, panel));
     });
   }
 
@@ -170,7 +158,7 @@ bool PackedGemm::suits(const GemmOperand& a, const GemmOperand& b) {
   const int64_t least_side = a.matrix.stored() && b.matrix.stored() ? 256 : 128;
   // The depth is not divided, so a small gradient would leave many threads idle.
   const bool fills_threads =
-      !a.transposed || a.rows() * panel_count(b.cols()) >= kLeastTaskRows / 2 * least_tasks();
+      !a.transposed || a.rows() * panel_count(b.cols()) >= kLeastTaskRows * least_tasks();
   return HWY_TARGET == HWY_AVX2 && fills_threads &&
          std::min({a.rows(), a.cols(), b.cols()}) >= least_side;
 }
