@@ -127,10 +127,11 @@ int64_t WinogradSplit::long_block(int64_t ins) const {
 }
 
 int64_t WinogradSplit::cost(int64_t passes_over_weights) const {
-  // Among many threads the weights come from another core's cache, or from memory.
-  if (thread_count() >= kManyThreads) passes_over_weights *= 3;
-  return ceil_div(tasks(), least_tasks()) *
-         winograd_cost(ceil_div(tiles_, parts_), most_ins(), most_outs(), passes_over_weights);
+  // Weights that do not stream come from another core's cache, or from memory.
+  constexpr int64_t kFarWeights = 3;
+  return ceil_div(tasks(), least_tasks()) * winograd_cost(ceil_div(tiles_, parts_), most_ins(),
+                                                          most_outs(),
+                                                          kFarWeights * passes_over_weights);
 }
 
 }  // namespace trainmark::cpu::TRAINMARK_ISA
