@@ -109,6 +109,7 @@ inline int64_t parts_for(int64_t floats, int64_t most) {
 /// taken span by span repeat exactly.
 class Spans {
  public:
+  Spans() = default;
   /// A round has `each` spans, and the halving stops at about `least` items.
   Spans(int64_t items, int64_t least, int64_t each = least_tasks());
   /// Returns spans that are worth a task, over items that each touch `floats_each` numbers. `least`
@@ -120,7 +121,7 @@ class Spans {
 
  private:
   static constexpr int64_t kMostRounds = 8;
-  int64_t each_, count_ = 0;
+  int64_t each_ = 1, count_ = 0;
   /// Holds each round's first item, and then the end.
   std::array<int64_t, kMostRounds + 1> firsts_{};
 };

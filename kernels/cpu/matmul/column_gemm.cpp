@@ -29,30 +29,26 @@ ColumnGemm::ColumnGemm(int64_t a_cols, const Im2col& b, Workspace& workspace)
   row_block_ = even_block(rows, kMostRows, 1);
   // Where those blocks are too few for the threads, parts of the rows are summed apart.
   const int64_t blocks = ceil_div(a_cols, a_block_) * ceil_div(b_cols, b_block_);
-  parts_ = std::clamp<int64_t>(ceil_div(4LL * thread_count(), blocks), 1,
-                               ceil_div(rows, 4 * row_block_));
-  while (parts_ * blocks % thread_count() != 0 && parts_ * blocks < 8LL * thread_count() &&
-         parts_ < rows / row_block_) {
-    ++parts_;
-  }
+  const int64_t least = std::max(4 * row_block_, rows * blocks / (32 * least_tasks()));
+  parts_ = Spans(rows, least, std::clamp<int64_t>(least_tasks() / blocks, 1, rows / row_block_));
   a_gathered_ = workspace.take_per_thread(row_block_ * gathered_stride(a_block_));
   b_gathered_ = workspace.take_per_thread(row_block_ * gathered_stride(b_block_));
-  partial_ = workspace.take(a_cols * b_cols + a_cols, parts_ - 1);
+  partial_ = workspace.take(a_cols * b_cols + a_cols, parts_.count() - 1);
 }
 
 void ColumnGemm::run(const float* a, const float* b, float* result, float* a_sums,
                      const Arguments& memory) const {
   const int64_t a_cols = a_.depth(), b_cols = b_.depth(), size = a_cols * b_cols;
   const int64_t a_blocks = ceil_div(a_cols, a_block_), b_blocks = ceil_div(b_cols, b_block_);
-  parallel_for(parts_ * a_blocks * b_blocks, [&](int64_t task) {
+  parallel_for(parts_.count() * a_blocks * b_blocks, [&](int64_t task) {
     const int64_t part = task / (a_blocks * b_blocks), b_index = task % b_blocks;
     float* to = part == 0 ? result : partial_.in(memory.workspace, part - 1);
     float* sums = part == 0 ? a_sums : to + size;
-    run_block(a, b, share(a_.rows(), parts_, part),
-              block(a_cols, a_block_, task / b_blocks % a_blocks), block(b_cols, b_block_, b_index),
-              to, a_sums != nullptr && b_index == 0 ? sums : nullptr, memory);
+    run_block(a, b, parts_[part], block(a_cols, a_block_, task / b_blocks % a_blocks),
+              block(b_cols, b_block_, b_index), to,
+              a_sums != nullptr && b_index == 0 ? sums : nullptr, memory);
   });
-  add_parts(partial_, parts_, a_cols, b_cols, result, a_sums, memory.workspace);
+  add_parts(partial_, parts_.count(), a_cols, b_cols, result, a_sums, memory.workspace);
 }
 
 void ColumnGemm::run_block(const float* a, const float* b, Span rows, Span a_cols, Span b_cols,

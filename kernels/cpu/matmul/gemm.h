@@ -80,7 +80,8 @@ class ColumnGemm {
                  float* a_sums, const Arguments& memory) const;
 
   Im2col a_, b_;
-  int64_t a_block_, b_block_, row_block_, parts_;
+  int64_t a_block_, b_block_, row_block_;
+  Spans parts_;
   ThreadRegion a_gathered_, b_gathered_;
   Region partial_;
 };
