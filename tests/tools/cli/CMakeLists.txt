@@ -14,9 +14,10 @@ target_compile_definitions(command_test PRIVATE
                            FAULTY_EXECUTABLE="$<TARGET_FILE:trainmark-faulty>"
                            EXPECTED_FOLDER="${PROJECT_SOURCE_DIR}/suites/classic/expected")
 
-# This shows that the benchmark runs, and nothing of speed.
+# These show that the benchmarks run, and nothing of speed.
 add_test(NAME command/many_cores COMMAND trainmark-many-cores --check --rounds 1 17)
-set_tests_properties(command/many_cores PROPERTIES LABELS full)
+add_test(NAME command/speedup COMMAND trainmark-speedup --steps 1 --worst 3 17)
+set_tests_properties(command/many_cores command/speedup PROPERTIES LABELS full)
 
 if(TARGET trainmark-micro)
   # One iteration each: they show that the benchmarks run, and nothing of speed.
