@@ -31,4 +31,9 @@ target_compile_definitions(gpu_command_test PRIVATE CARD="${card}"
 
 set(discovery TEST_PREFIX gpu_command/ DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 120)
 gtest_discover_tests(gpu_command_test ${discovery} TEST_FILTER -Full*)
-gtest_discover_tests(gpu_command_test ${discovery} TEST_FILTER Full* PROPERTIES LABELS full)
+# Eight ranks of SPADE take nearly all of 24 GiB, so nothing may run beside them.
+set(hungry Full*EightCards)
+gtest_discover_tests(gpu_command_test ${discovery} TEST_FILTER Full*-${hungry}
+                     PROPERTIES LABELS full)
+gtest_discover_tests(gpu_command_test ${discovery} TEST_FILTER ${hungry}
+                     PROPERTIES LABELS full RUN_SERIAL ON)
