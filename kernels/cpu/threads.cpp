@@ -114,9 +114,10 @@ void run_steps(const Lockstep& shape, TaskCall call, const void* task) {
 }
 
 Spans::Spans(int64_t items, int64_t least, int64_t each) : each_(each) {
+  const bool is_alone = each == 1 && team_size == 1;
   for (int64_t round = 0; firsts_[round] < items; ++round) {
     const int64_t rest = items - firsts_[round], size = ceil_div(rest, 2 * each);
-    const bool is_last = team_size == 1 || size < least || rest <= each || round + 1 == kMostRounds;
+    const bool is_last = is_alone || size < least || rest <= each || round + 1 == kMostRounds;
     firsts_[round + 1] = is_last ? items : firsts_[round] + size * each;
     count_ += std::min(each, rest);
   }
